@@ -1,0 +1,31 @@
+"""Orrery's engine. The names in `__all__` are its public API; all that lies in its subpackages may change."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that the command line and the app start without waiting for PyTorch.
+_MODULE_OF = {
+    "train": "engine.api.training",
+    "list_runs": "engine.api.runs",
+    "get_run": "engine.api.runs",
+    "get_history": "engine.api.runs",
+    "load_dataset": "engine.api.datasets",
+    "replay": "engine.api.depth",
+    "Replay": "engine.api.depth",
+    "Run": "engine.runs.run",
+    "Epoch": "engine.training.records",
+    "OrreryError": "engine.errors",
+}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'engine' has no attribute '{name}'")
+    return getattr(import_module(_MODULE_OF[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

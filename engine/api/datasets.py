@@ -1,0 +1,38 @@
+"""Datasets, fetched when they are first needed."""
+
+from typing import TYPE_CHECKING
+
+from engine.api.access import require_writable
+from engine.data.catalogue import DATASETS
+from engine.data.files import Progress, locate, missing_bytes
+from engine.options import Settings
+from engine.training.config import RunConfig
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+
+def load_dataset(dataset: str, *, split: str | None = None, seed: int = 0, **options: object) -> "Data":
+    """A graph with `x`, `edge_index`, `y`, `class_names` and the three masks. `y` is −1 where there is no label."""
+    config = RunConfig.resolve({"dataset": dataset, "split": split, "seed": seed, **options})
+    return open_dataset(config).clone()
+
+
+def open_dataset(settings: Settings, progress: Progress | None = None) -> "Data":
+    """As `load_dataset`, for checked settings, and with tensors that are shared."""
+    from engine.data.loading import load
+
+    fetch(settings, progress)
+    return load(settings)
+
+
+def download_size(settings: Settings) -> int:
+    """The bytes that must be downloaded before this dataset and split can be used."""
+    return sum(map(missing_bytes, DATASETS[settings["dataset"]].files_for(settings["split"])))
+
+
+def fetch(settings: Settings, progress: Progress | None = None) -> None:
+    if download_size(settings):
+        require_writable(f"download {settings['dataset']}")
+        for files in DATASETS[settings["dataset"]].files_for(settings["split"]):
+            locate(files, progress)

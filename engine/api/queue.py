@@ -1,0 +1,53 @@
+"""Hand runs to the worker, and stop them. Importing this loads no numerical library."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from engine.api.access import read_only, require_writable
+from engine.api.datasets import fetch
+from engine.api.runs import baseline_config, find_run, open_store
+from engine.data.files import Progress
+from engine.options import Settings
+from engine.runs.store import new_run_id
+from engine.runs.supervisor import supervised_worker
+from engine.training.config import RunConfig
+
+DEEP = 64
+
+
+def serving_queue() -> AbstractContextManager[None]:
+    """A block in which queued runs get trained, unless this Orrery is read-only."""
+    return nullcontext() if read_only() else supervised_worker()
+
+
+def submit(config: RunConfig, progress: Progress | None = None) -> str:
+    """Queue a run, once its files are on this machine, and give its id."""
+    require_writable("train")
+    fetch(config, progress)
+    with open_store() as store:
+        store.add(run_id := new_run_id(), config)
+    return run_id
+
+
+def submit_once(config: RunConfig, progress: Progress | None = None) -> str:
+    """The id of a run with these settings, which is queued only if there is none."""
+    return run.run_id if (run := find_run(config)) else submit(config, progress)
+
+
+def submit_with_baseline(config: RunConfig, progress: Progress | None = None) -> str:
+    """Queue a run, and behind it the MLP that it should be compared with."""
+    run_id = submit(config, progress)
+    submit_once(baseline_config(config))
+    return run_id
+
+
+def submit_deep_pair(data_settings: Settings, progress: Progress | None = None) -> list[str]:
+    """A deep GCN, which collapses, and a deep Mix(AD), which does not. A run that exists already is reused."""
+    configs = (RunConfig.resolve({**data_settings, "model": model, "layers": DEEP}) for model in ("gcn", "mix-ad"))
+    return [submit_once(config, progress) for config in configs]
+
+
+def stop(run_id: str) -> None:
+    """End a run after its current epoch, keeping its best one. A queued run never starts."""
+    require_writable("stop a run")
+    with open_store() as store:
+        store.request_stop(run_id)

@@ -1,0 +1,28 @@
+"""The commands, and how their errors reach the terminal."""
+
+import sys
+
+import typer
+
+from engine.cli import listing, serving, training
+from engine.errors import OrreryError
+
+cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+cli.command("app")(serving.serve)
+cli.command("train")(training.train)
+cli.command("runs")(listing.runs)
+
+
+@cli.callback(invoke_without_command=True)
+def _default(context: typer.Context) -> None:
+    """See what graph neural networks do through depth. With no command, serve the app."""
+    if context.invoked_subcommand is None:
+        serving.serve()
+
+
+def main() -> None:
+    try:
+        cli(prog_name="orrery")
+    except OrreryError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,63 @@
+"""orrery app"""
+
+import errno
+import os
+import socket
+import subprocess
+import sys
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import engine
+from engine.api.access import READ_ONLY_VARIABLE
+from engine.api.runs import list_runs
+from engine.errors import OrreryError, quoted
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8501,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    read_only: Annotated[bool, typer.Option("--read-only", help="Visitors can look, but not train.")] = False,
+) -> None:
+    """Serve the app."""
+    address = _free_address(host, port)
+    list_runs(limit=1)  # an unusable ORRERY_HOME is reported here, and not in the browser
+    if read_only:
+        os.environ[READ_ONLY_VARIABLE] = "1"
+    elif not ip_address(address).is_loopback:
+        typer.echo(f"Warning: anyone who can reach {host} can train on this machine. Consider --read-only.", err=True)
+    shown = "localhost" if ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
+    typer.echo(f"Orrery is starting at http://{shown}:{port}. Press Ctrl-C to end it.")
+    settings = {
+        "server.address": host,
+        "server.port": port,
+        "browser.gatherUsageStats": "false",
+        "logger.hideWelcomeMessage": "true",  # on a public address, it would ask an outside service for this one's IP
+    }
+    command = [sys.executable, "-P", "-m", "streamlit", "run", str(_app_file())]
+    command += [f"--{name}={value}" for name, value in settings.items()]
+    if sys.platform == "win32":  # which has no true exec
+        raise typer.Exit(subprocess.call(command))
+    os.execv(sys.executable, command)
+
+
+def _app_file() -> Path:
+    package = Path(engine.__file__).parent
+    in_wheel = package / "_app" / "app.py"
+    return in_wheel if in_wheel.exists() else package.parent / "app.py"
+
+
+def _free_address(host: str, port: int) -> str:
+    """The numeric address that the server will have."""
+    try:
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
+            return str(trial.getsockname()[0])
+    except (OSError, TypeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise OrreryError(
+                f"Port {port} is in use. Is Orrery already running? Choose another with --port."
+            ) from error
+        raise OrreryError(f"Cannot listen on {quoted(host)}, port {port}: {error}.") from error

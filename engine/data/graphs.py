@@ -1,0 +1,33 @@
+"""The form that every graph takes inside Orrery."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch_geometric.data import Data
+from torch_geometric.utils import remove_self_loops, to_undirected
+
+UNLABELLED = -1
+
+
+def make_graph(features: ArrayLike, edges: ArrayLike, labels: ArrayLike, class_names: Sequence[str] = ()) -> Data:
+    """An undirected graph without duplicate edges or self-loops, from `edges` of shape [edges, 2].
+
+    As usual in PyG, `edge_index` holds both directions of each edge.
+    """
+    x = torch.as_tensor(np.asarray(features), dtype=torch.float32)
+    y = torch.as_tensor(np.asarray(labels), dtype=torch.long)
+    pairs = torch.as_tensor(np.asarray(edges), dtype=torch.long).reshape(-1, 2).T
+    edge_index = to_undirected(remove_self_loops(pairs)[0], num_nodes=len(x))
+    names = list(class_names) or [f"Class {number}" for number in range(int(y.max()) + 1)]
+    digest = hashlib.sha256()
+    for tensor in (x, edge_index, y):
+        digest.update(tensor.contiguous().numpy().data)
+    return Data(x=x, edge_index=edge_index, y=y, class_names=names, checksum=digest.hexdigest())
+
+
+def undirected_edges(data: Data) -> torch.Tensor:
+    """Each edge once, as [2, edges]."""
+    return data.edge_index[:, data.edge_index[0] < data.edge_index[1]]

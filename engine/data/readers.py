@@ -1,0 +1,55 @@
+"""Read the benchmarks' raw files. Only paths whose checksum has been verified come here."""
+
+import pickle
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from torch_geometric.data import Data
+
+from engine.data.graphs import UNLABELLED, make_graph
+
+
+def read_planetoid(paths: Mapping[str, Path]) -> Data:
+    files = {name.split(".", 2)[2]: path for name, path in paths.items()}
+    test = np.loadtxt(files.pop("test.index"), dtype=np.int64)
+    with warnings.catch_warnings(action="ignore"):  # the pickles name modules that SciPy and NumPy have deprecated
+        parts = {part: pickle.loads(path.read_bytes(), encoding="latin1") for part, path in files.items()}
+    size = len(parts["graph"])
+    listed = np.concatenate([np.arange(len(parts["ally"])), test])
+    features = np.zeros((size, parts["x"].shape[1]), dtype=np.float32)
+    features[listed] = np.vstack([parts["allx"].toarray(), parts["tx"].toarray()])
+    labels = np.full(size, UNLABELLED)  # fifteen of CiteSeer's nodes are in neither list
+    labels[listed] = np.vstack([parts["ally"], parts["ty"]]).argmax(axis=1)
+    edges = [(node, neighbour) for node, neighbours in parts["graph"].items() for neighbour in neighbours]
+
+    data = make_graph(features, edges, labels)
+    nodes, training = np.arange(size), len(parts["y"])
+    validation = (nodes >= training) & (nodes < training + 500)
+    data.public_splits = np.stack([nodes < training, validation, np.isin(nodes, test)])[None]
+    return data
+
+
+def read_geom_gcn(paths: Mapping[str, Path]) -> Data:
+    rows = [line.split("\t") for line in paths["out1_node_feature_label.txt"].read_text("ascii").splitlines()[1:]]
+    rows.sort(key=lambda row: int(row[0]))
+    features = np.loadtxt([row[1] for row in rows], delimiter=",", dtype=np.float32)
+    edges = np.loadtxt(paths["out1_graph_edges.txt"], dtype=np.int64, skiprows=1)
+    return make_graph(features, edges, [int(row[2]) for row in rows])
+
+
+def read_npz(paths: Mapping[str, Path]) -> Data:
+    (path,) = paths.values()
+    with np.load(path) as arrays:
+        data = make_graph(arrays["node_features"], arrays["edges"], arrays["node_labels"])
+        data.public_splits = np.stack([arrays[f"{role}_masks"] for role in ("train", "val", "test")], axis=1)
+    return data
+
+
+def read_split(path: Path) -> np.ndarray:
+    with np.load(path) as arrays:
+        return np.stack([arrays[f"{role}_mask"] for role in ("train", "val", "test")]).astype(bool)
+
+
+READERS = {"planetoid": read_planetoid, "geom-gcn": read_geom_gcn, "npz": read_npz}

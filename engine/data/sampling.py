@@ -1,0 +1,40 @@
+"""The part of a graph that is small enough to draw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from torch_geometric.data import Data
+from torch_geometric.utils import to_scipy_sparse_matrix
+
+MAX_EDGES = 15_000
+ROLES = ("training", "validation", "test", "in no split")
+
+
+@dataclass(frozen=True)
+class Sample:
+    nodes: np.ndarray  # ascending
+    edges: np.ndarray  # [edges, 2], as positions in `nodes`
+    labels: np.ndarray
+    roles: np.ndarray  # positions in ROLES
+    class_names: list[str]
+    note: str  # what was left out, or "" if nothing was
+
+
+def sample_graph(data: Data, max_nodes: int, hubs: bool = False) -> Sample:
+    """The whole graph if it fits. Otherwise nodes at random or, with `hubs`, the best connected ones."""
+    adjacency = csr_array(to_scipy_sparse_matrix(data.edge_index, num_nodes=data.num_nodes))
+    random = np.random.RandomState(0)
+    nodes, notes = np.arange(data.num_nodes), []
+    if len(nodes) > max_nodes:
+        order = np.argsort(-np.diff(adjacency.indptr), kind="stable") if hubs else random.permutation(nodes)
+        nodes = np.sort(order[:max_nodes])
+        choice = "those with most edges" if hubs else "at random"
+        notes.append(f"A sample: {len(nodes):,} of {data.num_nodes:,} nodes, {choice}.")
+    pairs = np.column_stack(adjacency[nodes][:, nodes].nonzero())
+    edges = pairs[pairs[:, 0] < pairs[:, 1]]
+    if len(edges) > MAX_EDGES:
+        notes.append(f"{MAX_EDGES:,} of {len(edges):,} edges are drawn, at random.")
+        edges = random.permutation(edges)[:MAX_EDGES]
+    masks = np.stack([data.train_mask, data.val_mask, data.test_mask, np.ones(data.num_nodes, dtype=bool)])
+    return Sample(nodes, edges, data.y.numpy()[nodes], masks.argmax(axis=0)[nodes], data.class_names, " ".join(notes))

@@ -1,0 +1,72 @@
+"""One explicit step of a PDE, in the upwind scheme or as the paper prints it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from engine.dynamics.equations import Weights
+from engine.dynamics.fluxes import advection_flux, burgers_flux, downhill_velocity
+from engine.dynamics.graph import Graph
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme(ABC):
+    """`conductance` is the paper's D_D and `speed` its D_W: one weight for each edge, or None for ones."""
+
+    graph: Graph
+    weights: Weights
+    burgers: bool = False
+    conductance: Tensor | None = None
+    speed: Tensor | None = None
+
+    def step(self, u: Tensor, previous: Tensor, kernel: Tensor) -> Tensor:
+        """u + inertia (u − previous) − diffusion D − transport T, where `kernel` is the layer's K."""
+        inertia, diffusion, transport = self.weights
+        z = u @ kernel
+        slope = self.graph.gradient(z)
+        result = u
+        if inertia is not None:
+            result = result + inertia * (u - previous)
+        if diffusion is not None:
+            result = result - diffusion * self.diffusion(slope) @ kernel.T
+        if transport is not None:
+            result = result - transport * self.transport(u, z, slope)
+        return result
+
+    @abstractmethod
+    def diffusion(self, slope: Tensor) -> Tensor:
+        """D before its closing Kᵀ, from the slope Gz."""
+
+    @abstractmethod
+    def transport(self, u: Tensor, z: Tensor, slope: Tensor) -> Tensor:
+        """T, from u, z = uK and the slope Gz."""
+
+
+class Upwind(Scheme):
+    def diffusion(self, slope: Tensor) -> Tensor:
+        return self.graph.divergence(_weighted(self.conductance, slope))
+
+    def transport(self, u: Tensor, z: Tensor, slope: Tensor) -> Tensor:
+        flux = burgers_flux if self.burgers else advection_flux
+        return self.graph.divergence(flux(self.graph, u, _weighted(self.speed, downhill_velocity(slope))))
+
+
+class Printed(Scheme):
+    """Eqs. 4 and 6 to 10 of the advection paper. The result depends on how the graph's edges are directed."""
+
+    def diffusion(self, slope: Tensor) -> Tensor:
+        return self.graph.divergence(_weighted(self.conductance, slope).relu())
+
+    def transport(self, u: Tensor, z: Tensor, slope: Tensor) -> Tensor:
+        graph = self.graph
+        if self.burgers:  # Eq. 6
+            return graph.divergence(_weighted(self.speed, graph.average(z * z))) / 2
+        flux = _weighted(self.speed, graph.average(z))
+        if self.weights.diffusion is None:  # Eq. 4, whose ReLU outside the divergence loses mass
+            return graph.divergence(flux).relu()
+        return graph.divergence(flux.relu())  # Eqs. 9 and 10
+
+
+def _weighted(weight: Tensor | None, values: Tensor) -> Tensor:
+    return values if weight is None else weight[:, None] * values

@@ -1,0 +1,22 @@
+"""The one exception that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class OrreryError(Exception):
+    """Something the user can fix. The message names the cause and needs no traceback."""
+
+
+def quoted(value: object) -> str:
+    """A user's value, short enough for a message."""
+    text = repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> OrreryError:
+    """The error for a name that is not in a list, with the nearest one that is."""
+    names = list(known)
+    nearest = get_close_matches(str(name)[:100].lower(), names, n=1, cutoff=0.4)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return OrreryError(f"Unknown {what} {quoted(name)}.{hint} Choose from: {', '.join(names)}.")

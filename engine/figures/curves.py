@@ -1,0 +1,26 @@
+"""Loss and accuracy by epoch. Test accuracy is never drawn, so that it cannot guide a choice of epoch."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import plotly.graph_objects as go
+
+from engine.figures.style import NEUTRAL, RUN_COLOURS, blank_figure
+from engine.training.records import Epoch
+
+
+def curve_figure(history: Sequence[Epoch], measure: Literal["loss", "accuracy"], best: int | None = None) -> go.Figure:
+    figure = blank_figure(280, xaxis_title="Epoch", yaxis_title=measure.capitalize(), hovermode="x unified")
+    for prefix, name, colour in (("train", "Training", NEUTRAL), ("val", "Validation", RUN_COLOURS[1])):
+        figure.add_scatter(
+            x=[epoch.epoch for epoch in history],
+            y=[getattr(epoch, f"{prefix}_{measure}") for epoch in history],
+            name=name,
+            mode="lines" if len(history) > 1 else "markers",
+            line={"color": colour, "width": 2},
+        )
+    if best is not None:
+        figure.add_vline(best, line={"color": NEUTRAL, "width": 1, "dash": "dot"})
+    if measure == "accuracy":
+        return figure.update_yaxes(range=[0, 1.02], tickformat=".0%", hoverformat=".1%")
+    return figure.update_yaxes(rangemode="tozero", hoverformat=".3f")

@@ -1,0 +1,64 @@
+"""Still views of depth: the trails that nodes leave, and energy by layer."""
+
+from collections.abc import Mapping
+from html import escape
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from engine.analysis.trajectories import Trajectories
+from engine.figures.style import RUN_COLOURS, blank_figure, broken_lines, by_class
+
+TRAILS = 250
+MAX_CN_TRAILS = 100
+
+
+def energy_figure(runs: Mapping[str, Trajectories], relative: bool = False) -> go.Figure:
+    """Dirichlet energy by layer. `relative` divides by the squared norm, so that mere shrinking does not show."""
+    title = "Energy ÷ squared norm" if relative else "Energy per node"
+    figure = blank_figure(300, xaxis_title="Layer", yaxis_title=title, hovermode="x unified", showlegend=True)
+    for (name, run), colour in zip(runs.items(), RUN_COLOURS, strict=False):
+        values = [
+            (energy / square if relative else energy) if energy else None  # a log axis has no place for zero
+            for energy, square in zip(run.energy, run.mean_square, strict=True)
+        ]
+        figure.add_scatter(y=values, name=escape(name), mode="lines+markers", line_color=colour, marker_size=4)
+    return figure.update_yaxes(type="log", exponentformat="power", hoverformat=".3g")
+
+
+def trails_figure(run: Trajectories, dimensions: int) -> go.Figure:
+    """A line for each of some nodes, from the first layer to a dot at the last. CNs end in a diamond."""
+    positions = run.plane if dimensions == 2 else run.space
+    ordinary = np.random.RandomState(0).permutation(np.flatnonzero(~run.is_cn))[:TRAILS]
+    cns = np.random.RandomState(0).permutation(np.flatnonzero(run.is_cn))[:MAX_CN_TRAILS]
+    drawn = np.concatenate([ordinary, cns])
+    figure = blank_figure(520)
+    add = figure.add_scatter if dimensions == 2 else figure.add_scatter3d
+    for name, colour, members in by_class(run.labels[drawn], run.sample.class_names):
+        points, group = drawn[members], {"name": name, "legendgroup": name}
+        lines = _axes(broken_lines(positions[:, points].swapaxes(0, 1)))
+        add(
+            **lines,
+            **group,
+            mode="lines",
+            line={"color": colour, "width": dimensions - 1},
+            opacity=0.45,
+            hoverinfo="skip",
+            showlegend=False,
+        )
+        size = np.where(run.is_cn[points], 14, 6)
+        symbol = np.where(run.is_cn[points], "diamond", "circle")
+        marker = {"color": colour, "size": size, "symbol": symbol, "opacity": 1, "line": {"width": 0}}
+        text = [escape(run.names[point]) for point in points]
+        add(**_axes(positions[-1, points].T), **group, mode="markers", marker=marker, text=text, hoverinfo="text+name")
+    titles = {
+        f"{axis}axis": {"title": f"Direction {number}"} for number, axis in enumerate("xyz"[:dimensions], start=1)
+    }
+    if dimensions == 3:
+        return figure.update_layout(scene={**titles, "aspectmode": "data"})
+    return figure.update_layout(titles).update_yaxes(scaleanchor="x")
+
+
+def _axes(coordinates: np.ndarray) -> dict[str, Any]:
+    return dict(zip("xyz", coordinates, strict=False))

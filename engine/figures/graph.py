@@ -1,0 +1,40 @@
+"""A dataset: its graph, drawn by class, and its class balance."""
+
+from html import escape
+
+import numpy as np
+import plotly.graph_objects as go
+
+from engine.analysis.statistics import GraphStatistics
+from engine.data.sampling import ROLES, Sample
+from engine.figures.style import FAINT, blank_figure, broken_lines, by_class, class_colour
+
+
+def graph_figure(sample: Sample, positions: np.ndarray) -> go.Figure:
+    figure = blank_figure(600, xaxis_visible=False, yaxis={"visible": False, "scaleanchor": "x"}, dragmode="pan")
+    x, y = broken_lines(positions[sample.edges])
+    figure.add_scattergl(x=x, y=y, mode="lines", line={"color": FAINT, "width": 1}, hoverinfo="skip", showlegend=False)
+    size = float(np.clip(220 / np.sqrt(len(positions)), 5, 16))
+    for name, colour, members in by_class(sample.labels, sample.class_names):
+        figure.add_scattergl(
+            x=positions[members, 0],
+            y=positions[members, 1],
+            name=name,
+            mode="markers",
+            marker={"color": colour, "size": size},
+            text=[f"Node {sample.nodes[member]}, {ROLES[sample.roles[member]]}" for member in members],
+            hoverinfo="text+name",
+        )
+    return figure
+
+
+def balance_figure(statistics: GraphStatistics) -> go.Figure:
+    """A bar for each class, divided by the split."""
+    names = [escape(name) for name in statistics.class_names]
+    figure = blank_figure(130 + 26 * len(names), barmode="stack", xaxis_title="Nodes", legend_traceorder="normal")
+    colours = [class_colour(label) for label in range(len(names))]
+    for role, counts, opacity in zip(ROLES, statistics.class_counts, (1, 0.65, 0.4, 0.15), strict=True):
+        if counts.any():
+            marker = {"color": colours, "opacity": opacity}
+            figure.add_bar(x=counts, y=names, name=role.capitalize(), orientation="h", marker=marker)
+    return figure.update_yaxes(autorange="reversed", type="category")

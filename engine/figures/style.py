@@ -1,0 +1,46 @@
+"""What every figure shares. Text and grid colours are left to the page's light or dark theme."""
+
+from collections.abc import Iterator, Sequence
+from html import escape
+
+import numpy as np
+import plotly.graph_objects as go
+
+from engine.data.graphs import UNLABELLED
+
+# Petroff's ten colours (2021), chosen to stay apart under the common kinds of colour blindness.
+CLASS_COLOURS = (
+    *("#3f90da", "#ffa90e", "#bd1f01", "#832db6", "#94a4a2"),
+    *("#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"),
+)
+NEUTRAL = "#8a8f9c"
+FAINT = "rgba(138, 143, 156, 0.25)"
+RUN_COLOURS = ("#d1608d", "#14a38b")  # unlike any class
+
+
+def class_colour(label: int) -> str:
+    if label == UNLABELLED:
+        return "#c4c7cf"
+    return CLASS_COLOURS[label] if label < len(CLASS_COLOURS) else f"hsl({label * 137.5 % 360:.0f}, 55%, 55%)"
+
+
+def class_name(label: int, class_names: Sequence[str]) -> str:
+    return "No label" if label == UNLABELLED else class_names[label]
+
+
+def by_class(labels: np.ndarray, class_names: Sequence[str]) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Each class that is present: its name, safe for Plotly's markup, its colour and its positions in `labels`."""
+    for label in np.unique(labels).tolist():
+        yield escape(class_name(label, class_names)), class_colour(label), np.flatnonzero(labels == label)
+
+
+def broken_lines(lines: np.ndarray) -> np.ndarray:
+    """[lines, points, axes] as [axes, all points], with a gap after each line, so that one trace draws them all."""
+    gaps = np.full_like(lines[:, :1], np.nan)
+    return np.concatenate([lines, gaps], axis=1).reshape(-1, lines.shape[2]).T
+
+
+def blank_figure(height: int, **layout: object) -> go.Figure:
+    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "itemsizing": "constant"}
+    figure = go.Figure(layout={"height": height, "margin": {"l": 0, "r": 8, "t": 30, "b": 0}, "legend": legend})
+    return figure.update_layout(uirevision="kept", **layout)

@@ -1,0 +1,52 @@
+"""The one folder that Orrery writes to, and how files get there whole."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from engine.errors import OrreryError
+
+
+def home_path() -> Path:
+    """Where ORRERY_HOME is, whether or not it exists."""
+    if chosen := os.environ.get("ORRERY_HOME"):
+        return Path(chosen).expanduser().absolute()
+    from platformdirs import user_data_path
+
+    return user_data_path("orrery", appauthor=False)
+
+
+def folder(*parts: str) -> Path:
+    """A folder under ORRERY_HOME, made if it is missing."""
+    path = home_path().joinpath(*parts)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise unwritable(error) from error
+    return path
+
+
+def unwritable(cause: Exception) -> OrreryError:
+    """The error for a failed write under ORRERY_HOME."""
+    reason = getattr(cause, "strerror", None) or cause
+    return OrreryError(
+        f"Cannot write to {home_path()}: {reason}. Free some space, or set ORRERY_HOME to a folder that you can write."
+    )
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write under a temporary name and rename, so that `path` is either whole or untouched."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
+            partial = Path(scratch, path.name)
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+    except OSError as error:
+        raise unwritable(error) from error

@@ -1,0 +1,1 @@
+"""The networks, their options and the registry that names them."""

@@ -1,0 +1,90 @@
+"""Each model's step in LaTeX, one line a string, with a run's values in it."""
+
+from engine.options import Settings
+
+
+def pde(settings: Settings) -> list[str]:
+    model, h = settings["model"], f"{settings['step']:g}"
+    alpha = settings.get("alpha", "learned")
+    a, rest = (r"\alpha", r"(1-\alpha)") if alpha == "learned" else (f"{alpha:g}", f"{1 - alpha:g}")
+    mixed = rf"- {rest} \cdot {h}^2 D - {a} \cdot {h}\, T"
+    change = {
+        "advection": rf"- {h}\, T",
+        "burgers": rf"- {h}\, T",
+        "diffusion": rf"- {h}\, D",
+        "wave": rf"+ (u - u^-) - {h}^2 D",
+        "mix-ad": mixed,
+        "mix-aw": rf"+ {rest}(u - u^-) {mixed}",
+        "mix-dw": rf"+ {rest}(u - u^-) - {h}^2 D",
+    }[model]
+    force = rf" + {h} \cdot {settings['cn_strength']:g}\, F_{{\mathrm{{CN}}}}" if settings["cns_per_class"] else ""
+    terms = [line for symbol, line in _pde_terms(settings) if symbol in change]
+    return [rf"u^+ = u {change}{force}", *terms]
+
+
+def _pde_terms(settings: Settings) -> list[tuple[str, str]]:
+    conductance, speed = ("D_D ", "D_W ") if settings["edge_weights"] else ("", "")
+    if settings["scheme"] == "printed":
+        transport = {
+            "advection": rf"\sigma(G^\top {speed}A u K)",
+            "burgers": rf"\tfrac12 G^\top {speed}A (uK \odot uK)",
+        }.get(settings["model"], rf"G^\top \sigma({speed}A u K)")
+        return [("D", rf"D = G^\top \sigma({conductance}G u K) K^\top"), ("T", f"T = {transport}")]
+    carried = r"\tfrac{u|u|}{2}" if settings["model"] == "burgers" else "u"
+    return [
+        ("D", rf"D = G^\top ({conductance}G u K) K^\top"),
+        ("T", rf"T = G^\top \left(v \odot A {carried} + \tfrac12 |v| \odot G {carried}\right)"),
+        ("T", rf"v = {speed}GuK \,/\, (|GuK| + 0.1)"),
+    ]
+
+
+def uy(settings: Settings) -> list[str]:
+    attention = settings.get("attention")
+    matrix = "B" if attention else _adjacency(settings)
+    if settings["form"] == "layers":
+        lines = [rf"H^+ = \mathrm{{ReLU}}({matrix} H W_{{\mathrm{{in}}}})\, W_{{\mathrm{{out}}}}"]
+    else:
+        drift = (
+            f"{matrix} u - u"
+            if settings["laplacian"] == "absolute"
+            else rf"{matrix} u - \mathrm{{diag}}({matrix} 1)\, u"
+        )
+        delta = f"{settings['delta']:g}"
+        potential = rf" + {delta}\, u(1 - u^2)" if settings["potential"] == "double-well" else rf" - {delta}\, u"
+        lines = [rf"\dot u = {drift}{potential if settings['delta'] else ''}, \qquad h = {settings['step']:g}"]
+    return lines + ([_attention(settings, attention == "product")] if attention else []) + _definition(settings)
+
+
+def gcn(settings: Settings) -> list[str]:
+    return [rf"H^+ = \mathrm{{ReLU}}({_adjacency(settings)} H W + b)", *_definition(settings)]
+
+
+def gat(settings: Settings) -> list[str]:
+    return [
+        rf"H^+ = \mathrm{{ELU}}\big(\Vert_{{k=1}}^{{{settings['heads']}}} B_k H W_k + b\big)",
+        _attention(settings, product=False),
+        *_definition(settings),
+    ]
+
+
+def mlp(settings: Settings) -> list[str]:
+    return [rf"H^+ = \mathrm{{ReLU}}(H W + b), \qquad \text{{{settings['hidden']} channels}}"]
+
+
+def _adjacency(settings: Settings) -> str:
+    return r"\hat A_c" if settings["cns_per_class"] else r"\hat A"
+
+
+def _attention(settings: Settings, product: bool) -> str:
+    entry = f"({_adjacency(settings)})_{{ij}}"
+    factor = entry if product else rf"\mathrm{{sign}}{entry}"
+    return rf"B_{{ij}} = {factor}\; \mathrm{{softmax}}_j\, \mathrm{{LeakyReLU}}(a^\top h_i + c^\top h_j)"
+
+
+def _definition(settings: Settings) -> list[str]:
+    edges = "A" if settings["label_edges"] == "off" else r"A_y \odot A"
+    if not (count := settings["cns_per_class"]):
+        return [rf"\hat A = D^{{-1/2}} ({edges} + I) D^{{-1/2}}"]
+    cns = f"{count} {settings['cn_source']} CN{'s' * (count > 1)}"
+    block = rf"{edges} \text{{ with }} \pm 1 \text{{ edges to {cns} a class}}"
+    return [r"\hat A_c = |D|^{-1/2} (A_c + I) |D|^{-1/2}", rf"A_c = {block}"]

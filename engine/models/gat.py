@@ -1,0 +1,44 @@
+"""Veličković et al.'s graph attention."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import elu
+
+from engine.dynamics.attention import attend
+from engine.dynamics.signed import SignedGraph
+from engine.models.gcn import GCN
+from engine.models.inputs import Inputs
+from engine.models.network import layer_widths
+from engine.options import Settings
+
+
+class Attention(nn.Module):
+    """The two vectors of each head that score an edge from its ends."""
+
+    def __init__(self, width: int, heads: int = 1, product: bool = False) -> None:
+        super().__init__()
+        self.heads, self.product = heads, product
+        self.query = nn.Parameter(nn.init.xavier_uniform_(torch.empty(heads, width // heads)))
+        self.key = nn.Parameter(nn.init.xavier_uniform_(torch.empty(heads, width // heads)))
+
+    def forward(self, signed: SignedGraph, h: Tensor, values: Tensor | None = None) -> Tensor:
+        """Gather `values`, by default h itself, with weights that are scored from h."""
+        by_head = h.unflatten(1, (self.heads, -1))
+        query, key = torch.einsum("nhc,shc->snh", by_head, torch.stack([self.query, self.key]))
+        x = by_head if values is None else values.unflatten(1, (self.heads, -1))
+        return attend(signed, x, query, key, self.product).flatten(1)
+
+
+class GAT(GCN):
+    """A GCN with attention in place of Â, and ELU. Hidden layers concatenate their heads; the last has one."""
+
+    def __init__(self, settings: Settings, inputs: Inputs) -> None:
+        super().__init__(settings, inputs)
+        *hidden, last = layer_widths(settings, inputs)
+        self.attentions = nn.ModuleList([*(Attention(width, settings["heads"]) for width in hidden), Attention(last)])
+
+    def aggregate(self, layer: int, signed: SignedGraph, h: Tensor) -> Tensor:
+        return self.attentions[layer](signed, h)
+
+    def activate(self, h: Tensor) -> Tensor:
+        return elu(h)

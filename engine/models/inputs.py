@@ -1,0 +1,29 @@
+"""All that a network may see. Validation and test labels are not in it."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+from torch_geometric.data import Data
+
+from engine.dynamics.graph import Graph
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    features: Tensor
+    graph: Graph
+    train_nodes: Tensor
+    train_labels: Tensor
+    classes: int
+
+    @classmethod
+    def of(cls, data: Data, normalized: bool, device: torch.device | str = "cpu") -> "Inputs":
+        """From a graph that stores both directions of each edge. The features' dtype is kept."""
+        once = data.edge_index[0] < data.edge_index[1]
+        weight = torch.ones(int(once.sum())) if data.edge_weight is None else data.edge_weight[once]
+        features = (normalize(data.x, p=1, dim=1) if normalized else data.x).to(device)
+        graph = Graph.weighted(len(features), data.edge_index[:, once].to(device), weight.to(features))
+        train_nodes = data.train_mask.nonzero().flatten()
+        return cls(features, graph, train_nodes.to(device), data.y[train_nodes].to(device), len(data.class_names))

@@ -1,0 +1,117 @@
+"""The options that models declare. Presets replace most of these defaults."""
+
+from engine.options import Condition, Option
+
+_HAS_CNS = Condition(lambda given: given["cns_per_class"] > 0, "cns_per_class is 1 or more")
+_READS_LABELS = Condition(
+    lambda given: given["cns_per_class"] > 0 or given.get("label_edges", "off") != "off",
+    "the model has CNs or label-signed edges",
+)
+_ADDED_CNS = Condition(
+    lambda given: given["cns_per_class"] > 0 and given["cn_source"] == "added", "the model has added CNs"
+)
+_FLOW = Condition(lambda given: given.get("form", "flow") == "flow", "form is flow")
+_PRINTED = Condition(lambda given: given["scheme"] == "printed", "scheme is printed")
+
+LAYERS = Option("layers", "Depth", "The number of layers, or of time steps.", 2, (1, 1024))
+HIDDEN = Option("hidden", "Channels", "The width of the node features.", 64, (1, 4096))
+DROPOUT = Option("dropout", "Dropout", "The share of values that are zeroed in training.", 0.5, (0, 0.95))
+NORMALIZE = Option(
+    "normalize_features", "Normalise features", "Scale each node's inputs to an absolute sum of one.", False
+)
+STEP = Option("step", "Step h", "The time that one layer covers.", 0.3, (0.0001, 100), needs=_FLOW)
+
+CNS_PER_CLASS = Option(
+    "cns_per_class",
+    "CNs per class",
+    "Collapsing nodes attract the training nodes of their class and repel the others.",
+    0,
+    (0, 1000),
+)
+CN_SOURCE = Option(
+    "cn_source",
+    "CN source",
+    "Add new nodes with learned features, or pick CNs from the training nodes (Definition 2).",
+    "added",
+    choices=("added", "picked"),
+    needs=_HAS_CNS,
+)
+LINK_CNS = Option(
+    "link_cns", "Link the CNs", "Join the CNs to each other, as Theorem 1's proof does.", False, needs=_ADDED_CNS
+)
+LABEL_MASKING = Option(
+    "label_masking",
+    "Label masking",
+    "Each epoch, put half of the training labels on edges and take the loss on the other half.",
+    True,
+    needs=_READS_LABELS,
+)
+LABEL_EDGES = Option(
+    "label_edges",
+    "Label-signed edges",
+    "Eq. 11: edges between different known labels repel. 'literal' also deletes edges with an unlabelled end.",
+    "off",
+    choices=("off", "signed", "literal"),
+)
+CN_STRENGTH = Option(
+    "cn_strength", "CN strength γ", "The weight of the CN force beside the PDE.", 0.1, (0, 10), needs=_HAS_CNS
+)
+
+FORM = Option(
+    "form",
+    "Form",
+    "Steps of the flow (Eq. 9), or layers with weights (Eqs. 12 to 14).",
+    "flow",
+    choices=("flow", "layers"),
+)
+LAPLACIAN = Option(
+    "laplacian",
+    "Laplacian",
+    "Absolute degrees are stable. Eq. 9's signed degrees give negative eigenvalues and need a potential.",
+    "absolute",
+    choices=("absolute", "signed"),
+    needs=_FLOW,
+)
+POTENTIAL = Option(
+    "potential",
+    "Potential",
+    "The double well draws values to ±1, and the harmonic potential to 0.",
+    "double-well",
+    choices=("double-well", "harmonic"),
+    needs=_FLOW,
+)
+DELTA = Option("delta", "Potential strength δ", "0 turns the potential off.", 0.0, (0, 100), needs=_FLOW)
+ATTENTION = Option(
+    "attention",
+    "Attention weight",
+    "Multiply the attention by the edge's sign, or by its normalised weight (Eq. 10).",
+    "sign",
+    choices=("sign", "product"),
+)
+HEADS = Option("heads", "Heads", "Attention heads, which share the channels equally.", 8, (1, 64))
+
+SCHEME = Option(
+    "scheme",
+    "Scheme",
+    "Upwind fluxes, or the equations as the paper prints them.",
+    "upwind",
+    choices=("upwind", "printed"),
+)
+ORIENTATION = Option(
+    "orientation",
+    "Edge orientation",
+    "The printed flux needs a direction on each edge: both ways, from low to high node number, or at random.",
+    "both",
+    choices=("both", "index", "random"),
+    needs=_PRINTED,
+)
+ALPHA = Option("alpha", "Mix weight α", "1 gives the mix's first equation alone, and 0 its second.", "learned", (0, 1))
+EDGE_WEIGHTS = Option("edge_weights", "Train edge weights", "Learn D_D and D_W: a weight up to 1 for each edge.", False)
+KERNEL_LR = Option("kernel_lr", "Learning rate of K", "The rate for each layer's channel mixing.", 5e-4, (0, 1000))
+
+SHAPE = (LAYERS, HIDDEN, DROPOUT, NORMALIZE)
+_COLLAPSING = (CNS_PER_CLASS, CN_SOURCE, LINK_CNS, LABEL_MASKING)
+SIGNED = (*SHAPE, *_COLLAPSING, LABEL_EDGES)
+UY = (*SIGNED, FORM, STEP, LAPLACIAN, POTENTIAL, DELTA)
+PDE = (*SHAPE, STEP, SCHEME, ORIENTATION, EDGE_WEIGHTS, KERNEL_LR, *_COLLAPSING, CN_STRENGTH)
+MIX = (*PDE, ALPHA)

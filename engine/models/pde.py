@@ -1,0 +1,74 @@
+"""The network of the advection paper's Table 4, for each of the seven PDEs."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from engine.dynamics.equations import EQUATIONS
+from engine.dynamics.schemes import Printed, Scheme, Upwind
+from engine.dynamics.signed import SignedGraph
+from engine.models.inputs import Inputs
+from engine.models.network import Network, Watch, linear
+from engine.options import Settings
+
+LOGIT_LEARNING_RATE = 0.01
+EDGE_LOGIT_START = 3.0  # a weight of 0.95, where the sigmoid still has a slope
+
+
+class PDENetwork(Network):
+    """Dropout, linear, ReLU, dropout; steps of the equation, each with its own K; dropout, linear."""
+
+    one_basis = True
+    flips: Tensor
+
+    def __init__(self, settings: Settings, inputs: Inputs) -> None:
+        hidden, edges = settings["hidden"], len(inputs.graph.source)
+        super().__init__(settings, inputs, hidden)
+        self.kernels = nn.Parameter(torch.eye(hidden) + 0.001 * torch.rand(settings["layers"], hidden, hidden))
+        self.decoder = linear(hidden, inputs.classes)
+        self.logits = nn.ParameterDict()
+        if settings.get("alpha") == "learned":
+            self.logits["alpha"] = torch.zeros(())
+        if settings["edge_weights"]:
+            _, diffusion, transport = EQUATIONS[settings["model"]](settings["step"], 0.5)
+            for name, term in (("conductance", diffusion), ("speed", transport)):
+                if term is not None:
+                    self.logits[name] = torch.full((edges,), EDGE_LOGIT_START)
+        if settings.get("orientation") == "random":
+            self.register_buffer("flips", torch.rand(edges) < 0.5)
+
+    def evolve(self, encoded: Tensor, signed: SignedGraph, watch: Watch) -> Tensor:
+        u = self.drop(encoded.relu())
+        if self.settings["model"] == "burgers":  # its flux is quadratic, so it needs values of order one
+            u = u / u.amax(dim=0).clamp_min(1e-6)
+        scheme = self.scheme()
+        watch(u := self.wiring.extend(u))
+        previous = u
+        for kernel in self.kernels.unbind():
+            previous, u = u, scheme.step(u, previous, kernel)
+            if signed.collapsing:
+                u = u + self.settings["step"] * self.settings["cn_strength"] * signed.collapsing_force(previous)
+            watch(u)
+        return self.decoder(self.drop(u))
+
+    def scheme(self) -> Scheme:
+        settings, graph = self.settings, self.wiring.graph
+        learned = {name: logit.sigmoid() for name, logit in self.logits.items()}
+        weights = EQUATIONS[settings["model"]](settings["step"], learned.pop("alpha", settings.get("alpha", 0.0)))
+        if settings.get("orientation") == "both":
+            graph, learned = graph.doubled(), {name: value.repeat_interleave(2) for name, value in learned.items()}
+        elif settings.get("orientation") == "random":
+            graph = graph.flipped(self.flips)
+        scheme = Upwind if settings["scheme"] == "upwind" else Printed
+        return scheme(graph, weights, settings["model"] == "burgers", **learned)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return [
+            {"params": [*self.encoder.parameters(), *self.decoder.parameters(), *self.wiring.parameters()]},
+            {"params": [self.kernels], "lr": self.settings["kernel_lr"], "weight_decay": 0.0},
+            {"params": list(self.logits.values()), "lr": LOGIT_LEARNING_RATE, "weight_decay": 0.0},
+        ]
+
+    def learned_values(self) -> dict[str, float]:
+        return {"alpha": self.logits["alpha"].sigmoid().item()} if "alpha" in self.logits else {}

@@ -1,0 +1,1 @@
+"""The run store, its queue and the worker that empties it."""

@@ -1,0 +1,91 @@
+"""Open the SQLite file and bring its schema up to date."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from engine.errors import OrreryError
+from engine.home import unwritable
+
+FILE_NAME = "orrery.db"
+BUSY_SECONDS = 30
+
+# Entry n takes a store from version n to n + 1. Append to this list, and never edit an entry.
+MIGRATIONS = (
+    """
+    CREATE TABLE runs (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        run_id TEXT NOT NULL UNIQUE,
+        kind TEXT NOT NULL,
+        status TEXT NOT NULL,
+        config TEXT NOT NULL,
+        created TEXT NOT NULL,
+        reason TEXT,
+        stop_requested INTEGER NOT NULL DEFAULT 0,
+        epochs INTEGER NOT NULL DEFAULT 0,
+        seconds REAL NOT NULL DEFAULT 0,
+        facts TEXT NOT NULL DEFAULT '{}'
+    );
+    CREATE INDEX runs_by_status ON runs (status);
+    CREATE INDEX runs_by_config ON runs (config);
+    CREATE TABLE epochs (
+        run_id TEXT NOT NULL REFERENCES runs (run_id) ON DELETE CASCADE,
+        epoch INTEGER NOT NULL,
+        train_loss REAL NOT NULL,
+        train_accuracy REAL NOT NULL,
+        val_loss REAL NOT NULL,
+        val_accuracy REAL NOT NULL,
+        seconds REAL NOT NULL,
+        PRIMARY KEY (run_id, epoch)
+    ) WITHOUT ROWID;
+    """,
+)
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    with explained(path):
+        connection = sqlite3.connect(path, timeout=BUSY_SECONDS)
+        try:
+            connection.row_factory = sqlite3.Row
+            connection.execute("PRAGMA foreign_keys = ON")
+            if _version(connection) != len(MIGRATIONS):
+                _migrate(connection, path)
+        except BaseException:
+            connection.close()
+            raise
+    return connection
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn the faults of a disk or a damaged file into messages. A mistake in our SQL stays a traceback."""
+    try:
+        yield
+    except OSError as error:
+        raise unwritable(error) from error
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise OrreryError(f"{path} is damaged: {error}. Restore it, or move it away to start afresh.") from error
+        if code == sqlite3.SQLITE_BUSY:
+            raise OrreryError(f"Another program has kept {path} locked for {BUSY_SECONDS} seconds.") from error
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+            raise unwritable(error) from error
+        raise
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+    with FileLock(f"{path}.lock"):  # SQLite does not wait for its own lock when it switches to WAL
+        version = _version(connection)
+        if version > len(MIGRATIONS):
+            raise OrreryError(f"{path} was written by a newer Orrery. Upgrade, or set ORRERY_HOME to another folder.")
+        connection.execute("PRAGMA journal_mode = WAL")
+        for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
+            connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT;")

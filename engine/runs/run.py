@@ -1,0 +1,36 @@
+"""A run, as the store knows it."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from engine.training.config import RunConfig
+from engine.training.records import Status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """Accuracies are fractions, read at the best validation epoch. They are None until the run has ended with one."""
+
+    run_id: str
+    kind: str
+    status: Status
+    config: RunConfig
+    created: str  # UTC, in ISO 8601
+    reason: str | None = None  # why it failed, diverged or was stopped
+    epochs: int = 0  # completed so far
+    seconds_per_epoch: float | None = None
+    best_epoch: int | None = None
+    val_accuracy: float | None = None
+    test_accuracy: float | None = None
+    majority_accuracy: float | None = None  # of always naming the commonest class, on the test nodes
+    learned: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    provenance: dict[str, Any] = field(default_factory=dict)  # the dataset's checksum, the device and library versions
+
+    @property
+    def active(self) -> bool:
+        return self.status in ("queued", "running")
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every field, ready for JSON."""
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)} | {"config": dict(self.config)}

@@ -1,0 +1,106 @@
+"""Runs and their progress. Any number of processes may hold a Store, but each thread needs its own."""
+
+import json
+import secrets
+import sqlite3
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from engine.errors import OrreryError, quoted
+from engine.home import folder
+from engine.runs.database import FILE_NAME, connect, explained
+from engine.runs.run import Run
+from engine.training.config import RunConfig
+from engine.training.records import Epoch, Status
+
+NODE_CLASSIFICATION = "node-classification"
+
+
+def new_run_id() -> str:
+    # It starts with a letter other than e, so that no spreadsheet or JSON reader takes it for a number.
+    return secrets.choice("abcdf") + secrets.token_hex(4)[1:]
+
+
+class Store:
+    def __init__(self) -> None:
+        self._path = folder() / FILE_NAME
+        self._connection = connect(self._path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def add(self, run_id: str, config: RunConfig, status: Status = "queued") -> None:
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        self._execute(
+            "INSERT INTO runs (run_id, kind, status, config, created) VALUES (?, ?, ?, ?, ?)",
+            (run_id, NODE_CLASSIFICATION, status, _canonical(config), created),
+        )
+
+    def get(self, run_id: str) -> Run:
+        if found := self._select("run_id = ?", (run_id,)):
+            return found[0]
+        raise OrreryError(f"There is no run {quoted(run_id)} in {self._path.parent}.")
+
+    def runs(self, limit: int = -1) -> list[Run]:
+        """Newest first, like every list of runs here."""
+        return self._select("1", (), limit)
+
+    def with_status(self, status: Status) -> list[Run]:
+        return self._select("status = ?", (status,))
+
+    def with_config(self, config: RunConfig) -> list[Run]:
+        return self._select("config = ?", (_canonical(config),))
+
+    def history(self, run_id: str) -> list[Epoch]:
+        query = f"SELECT {', '.join(Epoch._fields)} FROM epochs WHERE run_id = ? ORDER BY epoch"
+        return [Epoch(*row) for row in self._execute(query, (run_id,))]
+
+    def move(self, run_id: str, old: Status, new: Status, reason: str | None = None, **facts: Any) -> bool:
+        """Change the status only if it is still `old`, and say whether it was. `facts` are fields of Run."""
+        return bool(
+            self._execute(
+                "UPDATE runs SET status = ?, reason = ?, facts = json_patch(facts, ?) "
+                "WHERE run_id = ? AND status = ? RETURNING 1",
+                (new, reason, json.dumps(facts), run_id, old),
+            )
+        )
+
+    def add_epochs(self, run_id: str, epochs: Sequence[Epoch]) -> None:
+        with explained(self._path), self._connection as connection:
+            connection.executemany("INSERT INTO epochs VALUES (?, ?, ?, ?, ?, ?, ?)", [(run_id, *e) for e in epochs])
+            connection.execute(
+                "UPDATE runs SET epochs = epochs + ?, seconds = seconds + ? WHERE run_id = ?",
+                (len(epochs), sum(epoch.seconds for epoch in epochs), run_id),
+            )
+
+    def request_stop(self, run_id: str) -> None:
+        if not self.move(run_id, "queued", "stopped", "Stopped before it started."):
+            self._execute("UPDATE runs SET stop_requested = 1 WHERE run_id = ? AND status = 'running'", (run_id,))
+
+    def stop_requested(self, run_id: str) -> bool:
+        return bool(self._execute("SELECT 1 FROM runs WHERE run_id = ? AND stop_requested", (run_id,)))
+
+    def _select(self, condition: str, values: Sequence[object], limit: int = -1) -> list[Run]:
+        query = f"SELECT * FROM runs WHERE {condition} ORDER BY position DESC LIMIT ?"
+        return [_run(row) for row in self._execute(query, (*values, limit))]
+
+    def _execute(self, query: str, values: Sequence[object]) -> list[sqlite3.Row]:
+        with explained(self._path), self._connection as connection:
+            return connection.execute(query, values).fetchall()
+
+
+def _canonical(config: RunConfig) -> str:
+    return json.dumps(dict(config), sort_keys=True)
+
+
+def _run(row: sqlite3.Row) -> Run:
+    return Run(
+        **{name: row[name] for name in ("run_id", "kind", "status", "created", "reason", "epochs")},
+        config=RunConfig.restore(json.loads(row["config"])),
+        seconds_per_epoch=row["seconds"] / row["epochs"] if row["epochs"] else None,
+        **json.loads(row["facts"]),
+    )

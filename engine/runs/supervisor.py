@@ -1,0 +1,47 @@
+"""Keep one warm worker alive beside the app."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Event, Thread
+
+import engine
+
+CHECK_SECONDS = 0.5
+GRACE_SECONDS = 10
+
+
+@contextmanager
+def supervised_worker() -> Iterator[None]:
+    """For the length of the block, a worker runs, and one that dies is replaced."""
+    closing = Event()
+    thread = Thread(target=_supervise, args=(closing,), name="orrery-supervisor", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        closing.set()
+        thread.join()
+
+
+def _supervise(closing: Event) -> None:
+    while not closing.is_set():
+        worker = _start()
+        while not closing.wait(CHECK_SECONDS) and worker.poll() is None:
+            pass
+        with suppress(subprocess.TimeoutExpired):  # in a long epoch, it finishes and saves after we have gone
+            worker.communicate(timeout=GRACE_SECONDS)
+
+
+def _start() -> subprocess.Popen[bytes]:
+    # -P and the path make sure that the worker runs this copy of Orrery, whatever the current folder holds.
+    paths = filter(None, [str(Path(engine.__file__).parents[1]), os.environ.get("PYTHONPATH")])
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "engine.runs.worker"],
+        stdin=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
+        start_new_session=True,  # so that Ctrl-C in the terminal reaches it as an orderly close
+    )

@@ -1,0 +1,64 @@
+"""The process that trains queued runs, oldest first. When its input closes, it keeps the best epoch and ends."""
+
+import logging
+import os
+import sys
+from functools import partial
+from threading import Event, Thread
+
+from engine.data.loading import load
+from engine.errors import OrreryError
+from engine.runs.execution import execute, prepare
+from engine.runs.ownership import owning
+from engine.runs.store import Store
+from engine.training.config import RunConfig
+from engine.training.loop import fit
+
+POLL_SECONDS = 0.05
+RETRY_SECONDS = 5.0
+
+
+def train_next(store: Store, closing: Event) -> bool:
+    """Train the oldest run that no other worker has taken, and say whether there was one."""
+    for run in reversed(store.with_status("queued")):
+        with owning(run.run_id) as mine:
+            if mine and store.move(run.run_id, "queued", "running"):
+                try:
+                    execute(store, run.run_id, partial(prepare, run.config), lambda _: closing.is_set())
+                except OrreryError:
+                    pass  # the run carries the message
+                except Exception:
+                    logging.exception("Run %s failed.", run.run_id)
+                return True
+    return False
+
+
+def serve(closing: Event) -> None:
+    while not closing.is_set():
+        try:
+            with Store() as store:
+                while not closing.is_set():
+                    if not train_next(store, closing):
+                        closing.wait(POLL_SECONDS)
+        except OrreryError as error:
+            logging.error("%s", error)
+            closing.wait(RETRY_SECONDS)
+
+
+def _warm_up() -> None:
+    """Pay for the imports and the first calls before anyone waits for them."""
+    config = RunConfig.resolve({"epochs": 1, "layers": 1})
+    fit(config, load(config))
+
+
+def _close_with_parent(closing: Event) -> None:
+    while os.read(sys.stdin.fileno(), 1):  # unbuffered: a thread inside sys.stdin would abort the interpreter's exit
+        pass
+    closing.set()
+
+
+if __name__ == "__main__":
+    parent_gone = Event()
+    Thread(target=_close_with_parent, args=(parent_gone,), daemon=True).start()
+    _warm_up()
+    serve(parent_gone)

@@ -1,0 +1,1 @@
+"""The run configuration, its presets and the training loop."""

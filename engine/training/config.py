@@ -1,0 +1,167 @@
+"""The one description of a run, shared by the form, the URL, the command line and the store."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from engine.data.catalogue import DATASETS, SPLITS
+from engine.errors import OrreryError, unknown
+from engine.models.registry import MODELS
+from engine.options import Option, Settings, Value
+from engine.training.presets import preset
+
+DATASET = Option("dataset", "Dataset", "The graph to train on.", "digits", choices=tuple(DATASETS))
+MODEL = Option("model", "Model", "The network to train.", "mix-ad", choices=tuple(MODELS))
+SPLIT = Option("split", "Split", "Which nodes are for training, validation and test.", "random", choices=SPLITS)
+SEED = Option("seed", "Seed", "Fixes the split, the first weights and the dropout.", 0, (0, 2**32 - 1))
+DEVICE = Option(
+    "device",
+    "Device",
+    "'auto' takes CUDA when there is one.",
+    "auto",
+    choices=("auto", "cpu", "cuda", *(f"cuda:{index}" for index in range(8)), "mps"),
+)
+TRAINING = (
+    Option("epochs", "Epochs", "The most epochs to train.", 200, (1, 100_000)),
+    Option(
+        "patience",
+        "Patience",
+        "Stop after this many epochs without a better validation score. 0 never stops.",
+        50,
+        (0, 100_000),
+    ),
+    Option("lr", "Learning rate", "Adam's learning rate.", 0.01, (1e-08, 1000)),
+    Option("weight_decay", "Weight decay", "Adam's L2 penalty.", 5e-4, (0, 1000)),
+    DEVICE,
+)
+
+
+def declared_options(dataset: str, model: str) -> tuple[Option, ...]:
+    return (DATASET, MODEL, SPLIT, SEED, *DATASETS[dataset].options, *MODELS[model].options, *TRAINING)
+
+
+OPTIONS = {
+    option.name: option for dataset in DATASETS for model in MODELS for option in declared_options(dataset, model)
+}
+
+
+class RunConfig(Mapping[str, Any]):
+    """Every setting that has an effect on one run: checked, immutable and flat, so `dict(config)` is JSON."""
+
+    def __init__(self, values: Mapping[str, Value]) -> None:
+        self._values = dict(values)
+
+    @classmethod
+    def resolve(cls, given: Mapping[str, object]) -> "RunConfig":
+        """Check the given settings, and take the others from the preset. None counts as not given."""
+        chosen = {name: _parse(name, raw) for name, raw in given.items() if raw is not None}
+        config = cls._complete(chosen)
+        for name in chosen:
+            if name not in config:
+                raise _without_effect(name, config)
+        _check_together(config)
+        return config
+
+    @classmethod
+    def salvage(cls, given: Mapping[str, object]) -> tuple["RunConfig", str | None]:
+        """As `resolve`, but a setting that is refused is left out. With the run comes the first refusal, if any."""
+        try:
+            return cls.resolve(given), None
+        except OrreryError as error:
+            problem = str(error)
+        kept: dict[str, object] = {}
+        for name in [name for name in OPTIONS if name in given] * 2:  # twice, since some options need later ones
+            with suppress(OrreryError):
+                cls.resolve(kept | {name: given[name]})
+                kept[name] = given[name]
+        return cls.resolve(kept), problem
+
+    @classmethod
+    def restore(cls, stored: Settings) -> "RunConfig":
+        """A stored configuration. Options that are newer than it take their defaults, never today's preset."""
+        options = declared_options(stored["dataset"], stored["model"])
+        return cls._effective({option.name: option.default for option in options} | dict(stored), options)
+
+    @classmethod
+    def _complete(cls, chosen: Settings) -> "RunConfig":
+        dataset, model = chosen.get("dataset", DATASET.default), chosen.get("model", MODEL.default)
+        options = declared_options(dataset, model)
+        defaults = {option.name: option.default for option in options} | {"split": DATASETS[dataset].splits[0]}
+        return cls._effective(preset(defaults, chosen), options)
+
+    @classmethod
+    def _effective(cls, values: Settings, options: tuple[Option, ...]) -> "RunConfig":
+        return cls({option.name: values[option.name] for option in options if option.applies(values)})
+
+    def changed(self, **changes: object) -> "RunConfig":
+        """This run with some changes. What was set by hand stays where it applies; the rest follows the preset."""
+        new = {name: _parse(name, raw) for name, raw in changes.items()}
+        kept = self.departures() | new
+        if kept.get("split") not in DATASETS[kept["dataset"]].splits and "split" not in new:
+            kept.pop("split", None)
+        applicable = self._complete(kept)
+        return self.resolve({name: value for name, value in kept.items() if name in applicable or name in new})
+
+    def departures(self) -> dict[str, Any]:
+        """The dataset, the model and as few other settings as `resolve` needs to rebuild this run."""
+        needed = dict(self)
+        for name in reversed(self._values):
+            fewer = {key: value for key, value in needed.items() if key != name}
+            if name not in ("dataset", "model") and self._complete(fewer) == self:
+                needed = fewer
+        return needed
+
+    def data_settings(self) -> dict[str, Any]:
+        """The settings that fix the graph and its split."""
+        names = ["dataset", "split", "seed", *(option.name for option in DATASETS[self["dataset"]].options)]
+        return {name: self[name] for name in names}
+
+    def command(self) -> str:
+        """The command that repeats this run. No value needs quoting: each is a number or one of a list of words."""
+        flags = [
+            flag(name if value else f"no_{name}") if isinstance(value, bool) else f"{flag(name)} {value}"
+            for name, value in self.departures().items()
+        ]
+        return " ".join(["orrery train", *flags])
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._values.items()))
+
+    def __repr__(self) -> str:
+        return f"RunConfig({self._values})"
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _parse(name: str, raw: object) -> Value:
+    if name not in OPTIONS:
+        raise unknown("option", name, OPTIONS)
+    return OPTIONS[name].parse(raw)
+
+
+def _without_effect(name: str, config: RunConfig) -> OrreryError:
+    option = OPTIONS[name]
+    if option.needs and option in declared_options(config["dataset"], config["model"]):
+        return OrreryError(f"{name} ({flag(name)}) applies only when {option.needs.words}.")
+    kind, specs = ("dataset", DATASETS) if any(option in d.options for d in DATASETS.values()) else ("model", MODELS)
+    owners = ", ".join(key for key, spec in specs.items() if option in spec.options)
+    return OrreryError(f"The {kind} {config[kind]} has no option {name} ({flag(name)}). It belongs to: {owners}.")
+
+
+def _check_together(config: RunConfig) -> None:
+    splits = DATASETS[config["dataset"]].splits
+    if config["split"] not in splits:
+        raise OrreryError(f"{config['dataset']} has no {config['split']} split. Choose from: {', '.join(splits)}.")
+    if config["hidden"] % config.get("heads", 1):
+        raise OrreryError(f"hidden ({config['hidden']}) must be a multiple of heads ({config['heads']}).")

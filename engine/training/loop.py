@@ -1,0 +1,83 @@
+"""The training loop of the app, the command line and Python."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from time import perf_counter
+
+import torch
+from torch_geometric.data import Data
+
+from engine.models.inputs import Inputs
+from engine.models.network import Network, build_network
+from engine.training.config import RunConfig
+from engine.training.devices import choose_device
+from engine.training.records import Epoch, Status
+from engine.training.scores import accuracy
+from engine.training.stepper import Stepper
+
+OnEpoch = Callable[[Epoch], bool | None]
+"""Called after each epoch. Returning True stops the run."""
+
+
+@dataclass
+class Fit:
+    """The network at its best validation epoch. A run that diverged at once has no such epoch, and no scores."""
+
+    network: Network
+    status: Status = "finished"
+    history: list[Epoch] = field(default_factory=list)
+    best: Epoch | None = None
+    val_accuracy: float | None = None
+    test_accuracy: float | None = None
+    interrupted: bool = False  # by Ctrl-C, which the caller should raise again once it has saved the result
+
+
+def fit(config: RunConfig, data: Data, on_epoch: OnEpoch | None = None) -> Fit:
+    """Train. The test labels are read once, after the best epoch has been chosen."""
+    device = choose_device(config["device"])
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []), torch.enable_grad():
+        torch.manual_seed(config["seed"])
+        result = Fit(build_network(config, Inputs.of(data, config["normalize_features"], device)))
+        _run_epochs(config, Stepper(result.network, data), result, on_epoch)
+    if result.best:
+        with torch.no_grad():
+            predicted = result.network.eval()().argmax(dim=1).cpu()
+        result.val_accuracy = accuracy(predicted, data, data.val_mask)
+        result.test_accuracy = accuracy(predicted, data, data.test_mask)
+    return result
+
+
+def _run_epochs(config: RunConfig, step: Stepper, result: Fit, on_epoch: OnEpoch | None) -> None:
+    network, best, best_weights = result.network, None, result.network.state_dict()
+    try:
+        for number in range(1, config["epochs"] + 1):
+            start = perf_counter()
+            train_loss, train_accuracy, val_loss, val_accuracy = step().tolist()
+            if not math.isfinite(train_loss + val_loss):
+                result.status = "diverged"
+                break
+            epoch = Epoch(number, train_loss, train_accuracy, val_loss, val_accuracy, perf_counter() - start)
+            result.history.append(epoch)
+            if best is None or (val_accuracy, -val_loss) > (best.val_accuracy, -best.val_loss):
+                best, best_weights = epoch, {name: value.clone() for name, value in network.state_dict().items()}
+            if on_epoch and on_epoch(epoch):
+                result.status = "stopped"
+                break
+            if 0 < config["patience"] <= number - best.epoch:
+                break
+    except KeyboardInterrupt:
+        result.status, result.interrupted = "stopped", True
+    network.load_state_dict(best_weights)
+    result.best = best
+
+
+def divergence_advice(config: RunConfig, epoch: int) -> str:
+    """What to try after the loss stopped being a number."""
+    cures = [f"a step below {config['step']:g}"] if "step" in config else []
+    if config.get("scheme") == "printed":
+        cures.append("the upwind scheme")
+    if config.get("laplacian") == "signed" and not config["delta"]:
+        cures.append("a potential (delta above 0)")
+    cures.append(f"a learning rate below {config['lr']:g}")
+    return f"The loss became NaN or infinite in epoch {epoch}. Try {', '.join(cures)} or fewer layers."

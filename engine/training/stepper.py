@@ -1,0 +1,39 @@
+"""One epoch: a step of Adam and an evaluation."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch_geometric.data import Data
+
+from engine.models.network import Network
+
+
+class Stepper:
+    def __init__(self, network: Network, data: Data) -> None:
+        settings, device = network.settings, network.inputs.graph.degree.device
+        self.network = network
+        self.optimizer = torch.optim.Adam(
+            network.parameter_groups(), lr=settings["lr"], weight_decay=settings["weight_decay"], fused=True
+        )
+        self.val_nodes = data.val_mask.nonzero().flatten().to(device)
+        self.val_labels = data.y[data.val_mask].to(device)
+
+    def __call__(self) -> Tensor:
+        """The training loss and accuracy, then the validation loss and accuracy. Nothing here waits for the device."""
+        return torch.stack([*self._learn(), *self._validate()])
+
+    def _learn(self) -> tuple[Tensor, Tensor]:
+        wiring = self.network.train().wiring
+        shown, scored = wiring.draw_roles()
+        logits = self.network(shown).index_select(0, wiring.members)
+        share = scored / scored.sum()
+        loss = cross_entropy(logits, wiring.member_class, reduction="none") @ share
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
+        return loss.detach(), (share * (logits.argmax(dim=1) == wiring.member_class)).sum()
+
+    @torch.no_grad()
+    def _validate(self) -> tuple[Tensor, Tensor]:
+        logits = self.network.eval()().index_select(0, self.val_nodes)
+        return cross_entropy(logits, self.val_labels), (logits.argmax(dim=1) == self.val_labels).to(logits).mean()

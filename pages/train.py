@@ -1,0 +1,72 @@
+"""Choose a dataset and a model, and train."""
+
+import streamlit as st
+
+from engine.api.access import read_only
+from engine.api.queue import submit_with_baseline
+from engine.api.runs import active_runs, get_run, list_runs
+from engine.runs.run import Run
+from pages.widgets.address import RUN, change_config, read_config
+from pages.widgets.form import equation, further_settings, main_settings
+from pages.widgets.messages import explaining, progress_bar
+from pages.widgets.past_runs import past_runs
+from pages.widgets.progress import live, run_progress
+from pages.widgets.result import run_view
+
+LISTED_RUNS = 500
+
+
+def runs_in_view(active: list[Run]) -> None:
+    """The run that the URL names, and under it the rest of the queue."""
+    shown = st.query_params.get(RUN)
+    with st.container(), explaining():
+        if shown:
+            run_view(get_run(shown))
+        else:
+            st.info(
+                "Press **Train**. The preset gives a good first result, and the curves grow here.",
+                icon=":material/west:",
+            )
+    if others := [run for run in active if run.run_id != shown]:
+        st.subheader("Queue", anchor=False)
+        for run in others:
+            run_progress(run)
+
+
+st.title("How well does this model learn?", anchor=False)
+with st.container():
+    config = read_config()
+settings, results = st.columns([1, 2.6], gap="large")
+
+with settings:
+    main_settings(config)
+    # The callback writes the latest settings to the URL again, in case the press overtook the last change.
+    pressed = st.button(
+        "Train",
+        type="primary",
+        icon=":material/play_arrow:",
+        width="stretch",
+        disabled=read_only(),
+        on_click=change_config,
+    )
+    with st.container(), explaining():
+        if read_only():
+            st.caption("This Orrery is read-only.")
+        elif pressed:
+            with progress_bar() as progress:
+                st.query_params[RUN] = submit_with_baseline(config, progress)
+    further_settings(config)
+    st.caption("The same run, from a terminal")
+    st.code(config.command(), language="bash", wrap_lines=True)
+
+active = active_runs()
+if run_id := st.query_params.get(RUN, st.session_state.get("last_run")) or next((run.run_id for run in active), None):
+    st.query_params[RUN] = st.session_state["last_run"] = run_id
+with results:
+    equation(config)
+    live(runs_in_view, active)
+
+if ended := [run for run in list_runs(limit=LISTED_RUNS) if not run.active]:
+    st.subheader("Past runs", anchor=False)
+    st.caption("Tick a run to see it above.")
+    past_runs(ended)

@@ -1,0 +1,51 @@
+"""A dataset's sizes, drawing and class balance."""
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from engine.analysis.layout import MAX_NODES, lay_out
+from engine.analysis.statistics import describe
+from engine.api.datasets import open_dataset
+from engine.data.sampling import Sample, sample_graph
+from engine.data.splits import split_warnings
+from engine.figures.captions import counted, percent
+from engine.figures.graph import balance_figure, graph_figure
+from engine.training.config import RunConfig
+from pages.widgets.charts import show_chart
+from pages.widgets.messages import plain
+
+_HOMOPHILY_HELP = (
+    "The share of edges that join two nodes of one class. "
+    "The adjusted figure is 0 when edges ignore the classes, and negative when they avoid their own class."
+)
+
+
+def dataset_view(config: RunConfig, side: DeltaGenerator) -> None:
+    data = open_dataset(config)
+    facts = describe(data)
+    sizes = {"Nodes": facts.nodes, "Edges": facts.edges, "Features": facts.features, "Classes": len(facts.class_names)}
+    *columns, last = st.columns(len(sizes) + 1)
+    for column, (name, size) in zip(columns, sizes.items(), strict=True):
+        column.metric(name, f"{size:,}")
+    adjusted = None if facts.adjusted_homophily is None else f"{facts.adjusted_homophily:.2f} adjusted"
+    last.metric("Homophily", percent(facts.homophily), adjusted, "off", help=_HOMOPHILY_HELP, delta_arrow="off")
+
+    with side:
+        st.subheader("Classes and split", anchor=False)
+        training, validation, test, _ = facts.class_counts.sum(axis=1)
+        unlabelled = f" {facts.unlabelled:,} have no label." if facts.unlabelled else ""
+        st.caption(f"{training:,} nodes for training, {validation:,} for validation and {test:,} for test.{unlabelled}")
+        show_chart(balance_figure(facts), "balance", "The size of each class, divided by the split")
+        for warning in split_warnings(data):
+            st.warning(plain(warning), icon=":material/warning:")
+
+    sample = sample_graph(data, MAX_NODES, hubs=True)
+    show_chart(graph_figure(sample, _positions(data.checksum, sample)), f"graph-{data.checksum}", "The graph, by class")
+    parts = f"{counted(facts.components, 'component')} and {counted(facts.isolated, 'isolated node')}."
+    st.caption(plain(f"{parts} The positions come from the edges alone. {sample.note}"))
+
+
+@st.cache_data(show_spinner="Laying out the graph", max_entries=32)
+def _positions(checksum: str, _sample: Sample) -> np.ndarray:
+    return lay_out(_sample)

@@ -1,0 +1,44 @@
+"""The settings of a run: the main ones up front, and the rest folded away."""
+
+import streamlit as st
+
+from engine.data.catalogue import DATASETS
+from engine.models.registry import MODELS
+from engine.training.config import TRAINING, RunConfig
+from pages.widgets.address import write_config
+from pages.widgets.controls import control
+
+_UP_FRONT = ("layers", "cns_per_class", "alpha")
+
+
+def main_settings(config: RunConfig) -> None:
+    control(config, "dataset")
+    for option in DATASETS[config["dataset"]].options:
+        control(config, option.name)
+    control(config, "model")
+    depth, cns = st.columns(2)
+    with depth:
+        control(config, "layers")
+    with cns:
+        control(config, "cns_per_class")
+    control(config, "alpha")
+
+
+def further_settings(config: RunConfig) -> None:
+    with st.expander("Model options"):
+        for option in MODELS[config["model"]].options:
+            if option.name not in _UP_FRONT:
+                control(config, option.name)
+    with st.expander("Split and training"):
+        for name in ("split", "seed", *(option.name for option in TRAINING)):
+            control(config, name)
+    preset = RunConfig.resolve({"dataset": config["dataset"], "model": config["model"]})
+    if config != preset:
+        st.button("Back to the preset", icon=":material/undo:", type="tertiary", on_click=write_config, args=(preset,))
+
+
+def equation(config: RunConfig) -> None:
+    spec = MODELS[config["model"]]
+    with st.container(border=True, gap=None):
+        st.markdown(f"**{spec.title}.** {spec.summary}")
+        st.latex(r"\begin{gathered}" + r" \\ ".join(spec.formula(config)) + r"\end{gathered}")

@@ -1,0 +1,42 @@
+"""Errors and progress, as a page shows them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from engine.data.files import Progress
+from engine.errors import OrreryError
+
+
+def plain(text: object) -> str:
+    """Text that Markdown shows as it is."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text))
+
+
+def show_error(message: object) -> None:
+    st.error(plain(message), icon=":material/error:")
+
+
+@contextmanager
+def explaining() -> Iterator[None]:
+    """End the block with a message, and no traceback, if it raises an OrreryError. It also works as a decorator."""
+    try:
+        yield
+    except OrreryError as error:
+        show_error(error)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar that appears only once there is progress to report."""
+    place = st.empty()
+
+    def report(text: str, share: float) -> None:
+        place.progress(share, plain(text))
+
+    try:
+        yield report
+    finally:
+        place.empty()

@@ -1,0 +1,76 @@
+"""One run: its curves and, once it has ended, its scores beside the baselines."""
+
+import streamlit as st
+
+from engine.api.access import read_only
+from engine.api.queue import submit_once
+from engine.api.runs import baseline_config, find_run, get_history
+from engine.figures.captions import counted, duration, percent, run_caption
+from engine.figures.curves import curve_figure
+from engine.runs.run import Run
+from pages.widgets.address import write_config
+from pages.widgets.charts import show_chart
+from pages.widgets.messages import explaining, plain, show_error
+from pages.widgets.progress import run_progress
+
+
+def run_view(run: Run) -> None:
+    with st.container():
+        if run.active:
+            run_progress(run)
+        else:
+            _outcome(run)
+    history = get_history(run.run_id)
+    if history or run.active:
+        loss, accuracy = st.columns(2)
+        with loss:
+            show_chart(curve_figure(history, "loss", run.best_epoch), "loss", "Loss by epoch")
+        with accuracy:
+            show_chart(curve_figure(history, "accuracy", run.best_epoch), "accuracy", "Accuracy by epoch")
+    if not run.active:
+        _next_steps(run)
+
+
+def _outcome(run: Run) -> None:
+    st.subheader(plain(run_caption(run.config)), anchor=False)
+    facts = [f"Run {run.run_id} {run.status}", f"{run.config['split']} split, seed {run.config['seed']}"]
+    if run.best_epoch and run.seconds_per_epoch:
+        facts.append(f"best epoch {run.best_epoch} of {run.epochs}")
+        facts.append(f"{duration(run.epochs * run.seconds_per_epoch)} on {run.provenance['device']}")
+    facts += [f"learned {name} {value:.2f}" for name, value in run.learned.items()]
+    st.caption(plain(" · ".join(facts)))
+    if run.status in ("failed", "diverged"):
+        show_error(run.reason)
+    elif run.reason:
+        st.info(plain(run.reason), icon=":material/stop_circle:")
+    for warning in run.warnings:
+        st.warning(plain(warning), icon=":material/warning:")
+    if run.best_epoch:
+        _scores(run)
+
+
+def _scores(run: Run) -> None:
+    config = baseline_config(run.config)
+    mlp = find_run(config)
+    test, baseline, majority, validation = st.columns(4)
+    test.metric("Test accuracy", percent(run.test_accuracy), help="At the best validation epoch.", border=True)
+    score = "…" if mlp and mlp.active else percent(mlp.test_accuracy if mlp else None)
+    baseline.metric(
+        "MLP", score, help="The test accuracy of a model that ignores the edges, on this split.", border=True
+    )
+    if not mlp and not read_only():
+        baseline.button("Train the MLP", type="tertiary", on_click=explaining()(submit_once), args=(config,))
+    majority.metric(
+        "Majority class", percent(run.majority_accuracy), help="Always naming the commonest class.", border=True
+    )
+    validation.metric("Validation", percent(run.val_accuracy), help="Choose settings by this figure.", border=True)
+
+
+def _next_steps(run: Run) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if run.best_epoch:
+            label = f"Play its {counted(run.config['layers'], 'layer')}"
+            st.page_link("pages/depth.py", label=label, icon=":material/play_circle:", query_params={"run": run.run_id})
+        if run.config != st.session_state["config"]:
+            icon = ":material/tune:"
+            st.button("Use its settings", icon=icon, type="tertiary", on_click=write_config, args=(run.config,))
