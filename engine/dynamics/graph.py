@@ -45,22 +45,23 @@ class Graph:
         return (self.degree + 1).rsqrt()[:, None]
 
     @cached_property
-    def _root_weight(self) -> Tensor:
+    def root_weight(self) -> Tensor:
+        """√w, as [edges, 1]."""
         return self.weight.sqrt()[:, None]
 
     def gradient(self, x: Tensor) -> Tensor:
         """Gx."""
         at_source, at_target = self.ends(self.scale * x)
-        return self._root_weight * (at_source - at_target)
+        return self.root_weight * (at_source - at_target)
 
     def average(self, x: Tensor) -> Tensor:
         """Ax."""
         at_source, at_target = self.ends(self.scale * x)
-        return self._root_weight / 2 * (at_source + at_target)
+        return self.root_weight / 2 * (at_source + at_target)
 
     def divergence(self, flux: Tensor) -> Tensor:
         """GᵀF: what leaves each node, for a flux that is positive from source to target."""
-        flux = self._root_weight * flux
+        flux = self.root_weight * flux
         return self.scale * (self.collect(flux, self.source) - self.collect(flux, self.target))
 
     def ends(self, x: Tensor) -> tuple[Tensor, Tensor]:

@@ -7,8 +7,12 @@ from torch import Tensor
 
 def double_well(u: Tensor, strength: float, time: float) -> Tensor:
     """Follow du/dt = δu(1 − u²), which draws each value to −1 or +1."""
-    decay = math.exp(-2 * min(strength * time, 20))  # capped, so that u = 0 never meets 0/0
+    decay = well_decay(strength, time)
     return u * (u * u * (1 - decay) + decay).rsqrt()
+
+
+def well_decay(strength: float, time: float) -> float:
+    return math.exp(-2 * min(strength * time, 20))  # capped, so that u = 0 never meets 0/0
 
 
 def harmonic(u: Tensor, strength: float, time: float) -> Tensor:

@@ -8,17 +8,23 @@ from torch import Tensor
 from engine.dynamics.equations import Weights
 from engine.dynamics.fluxes import advection_flux, burgers_flux, downhill_velocity
 from engine.dynamics.graph import Graph
+from engine.dynamics.signed import SignedGraph
 
 
 @dataclass(frozen=True, eq=False)
 class Scheme(ABC):
-    """`conductance` is the paper's D_D and `speed` its D_W: one weight for each edge, or None for ones."""
+    """`conductance` is the paper's D_D and `speed` its D_W: one weight for each edge, or None for ones.
+
+    If `signed` is given, the force of its CNs is a further term, with the weight `pull`.
+    """
 
     graph: Graph
     weights: Weights
     burgers: bool = False
     conductance: Tensor | None = None
     speed: Tensor | None = None
+    signed: SignedGraph | None = None
+    pull: Tensor | float = 0.0
 
     def step(self, u: Tensor, previous: Tensor, kernel: Tensor) -> Tensor:
         """u + inertia (u − previous) − diffusion D − transport T, where `kernel` is the layer's K."""
@@ -32,6 +38,8 @@ class Scheme(ABC):
             result = result - diffusion * self.diffusion(slope) @ kernel.T
         if transport is not None:
             result = result - transport * self.transport(u, z, slope)
+        if self.signed is not None:
+            result = result + self.pull * self.signed.collapsing_force(u)
         return result
 
     @abstractmethod

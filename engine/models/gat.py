@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import elu
 
-from engine.dynamics.attention import attend
+from engine.dynamics.backend import Backend
 from engine.dynamics.signed import SignedGraph
 from engine.models.gcn import GCN
 from engine.models.inputs import Inputs
@@ -21,12 +21,11 @@ class Attention(nn.Module):
         self.query = nn.Parameter(nn.init.xavier_uniform_(torch.empty(heads, width // heads)))
         self.key = nn.Parameter(nn.init.xavier_uniform_(torch.empty(heads, width // heads)))
 
-    def forward(self, signed: SignedGraph, h: Tensor, values: Tensor | None = None) -> Tensor:
+    def forward(self, backend: Backend, signed: SignedGraph, h: Tensor, values: Tensor | None = None) -> Tensor:
         """Gather `values`, by default h itself, with weights that are scored from h."""
-        by_head = h.unflatten(1, (self.heads, -1))
-        query, key = torch.einsum("nhc,shc->snh", by_head, torch.stack([self.query, self.key]))
-        x = by_head if values is None else values.unflatten(1, (self.heads, -1))
-        return attend(signed, x, query, key, self.product).flatten(1)
+        query, key = torch.einsum("nhc,shc->snh", h.unflatten(1, (self.heads, -1)), torch.stack([self.query, self.key]))
+        x = (h if values is None else values).unflatten(1, (self.heads, -1))
+        return backend.attend(signed, x, query, key, self.product).flatten(1)
 
 
 class GAT(GCN):
@@ -37,8 +36,8 @@ class GAT(GCN):
         *hidden, last = layer_widths(settings, inputs)
         self.attentions = nn.ModuleList([*(Attention(width, settings["heads"]) for width in hidden), Attention(last)])
 
-    def aggregate(self, layer: int, signed: SignedGraph, h: Tensor) -> Tensor:
-        return self.attentions[layer](signed, h)
+    def aggregate(self, number: int, signed: SignedGraph, h: Tensor) -> Tensor:
+        return self.attentions[number](self.backend, signed, h)
 
     def activate(self, h: Tensor) -> Tensor:
         return elu(h)

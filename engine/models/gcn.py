@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from engine.dynamics.signed import SignedGraph
 from engine.models.inputs import Inputs
-from engine.models.network import Network, Watch, layer_widths, linear
+from engine.models.network import Layer, Network, layer_widths, linear
 from engine.options import Settings
 
 
@@ -20,18 +20,16 @@ class GCN(Network):
         self.maps = nn.ModuleList(linear(*pair, bias=False) for pair in pairwise(widths))
         self.biases = nn.ParameterList(torch.zeros(width) for width in widths)
 
-    def evolve(self, encoded: Tensor, signed: SignedGraph, watch: Watch) -> Tensor:
-        watch(h := self.wiring.extend(encoded))
-        for layer, bias in enumerate(self.biases):
-            h = self.aggregate(layer, signed, h) + bias
-            if layer < len(self.maps):
-                watch(h := self.activate(h))
-                h = self.maps[layer](self.drop(h))
-        watch(h)
-        return h
+    def layer_on(self, signed: SignedGraph) -> Layer:
+        def layer(number: int, h: Tensor, _: Tensor) -> Tensor:
+            h = self.maps[number - 1](self.drop(h)) if number else h
+            h = self.aggregate(number, signed, h) + self.biases[number]
+            return self.activate(h) if number < len(self.maps) else h
 
-    def aggregate(self, layer: int, signed: SignedGraph, h: Tensor) -> Tensor:
-        return signed.propagate(h)
+        return layer
+
+    def aggregate(self, number: int, signed: SignedGraph, h: Tensor) -> Tensor:
+        return self.backend.propagate(signed, h)
 
     def activate(self, h: Tensor) -> Tensor:
-        return h.relu()
+        return h.relu_()

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from engine.dynamics.signed import SignedGraph
 from engine.models.inputs import Inputs
-from engine.models.network import Network, Watch, layer_widths, linear
+from engine.models.network import Layer, Network, layer_widths, linear
 from engine.options import Settings
 
 
@@ -18,10 +18,9 @@ class MLP(Network):
         super().__init__(settings, inputs, widths[0])
         self.maps = nn.ModuleList(linear(*pair) for pair in pairwise(widths))
 
-    def evolve(self, encoded: Tensor, signed: SignedGraph, watch: Watch) -> Tensor:
-        watch(h := encoded)
-        for linear_map in self.maps:
-            watch(h := h.relu())
-            h = linear_map(self.drop(h))
-        watch(h)
-        return h
+    def layer_on(self, signed: SignedGraph) -> Layer:
+        def layer(number: int, h: Tensor, _: Tensor) -> Tensor:
+            h = self.maps[number - 1](self.drop(h)) if number else h
+            return h.relu() if number < len(self.maps) else h
+
+        return layer

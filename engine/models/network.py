@@ -5,10 +5,12 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout
+from torch.utils.checkpoint import checkpoint
 
 from engine.dynamics.signed import SignedGraph
+from engine.models.backends import make_backend
 from engine.models.inputs import Inputs
 from engine.models.labels import LabelWiring
 from engine.models.registry import MODELS
@@ -17,6 +19,9 @@ from engine.options import Settings
 Watch = Callable[[Tensor], None]
 """Called with the node states before the first layer and after each one. Rows for added CNs come last."""
 
+Layer = Callable[[int, Tensor, Tensor], Tensor]
+"""From a layer's number, the states and the states one layer earlier to the next states."""
+
 
 class Network(nn.Module, ABC):
     """An encoder, some layers and a decoder, bound to one graph. `width` is that of the encoder's output."""
@@ -24,23 +29,42 @@ class Network(nn.Module, ABC):
     one_basis = False
     """Whether a channel means the same thing in every layer, as it does in the steps of a flow."""
 
+    segment: int | None = None
+    """If set, a training pass keeps the states only every so many layers, and the backward pass recomputes the rest."""
+
     def __init__(self, settings: Settings, inputs: Inputs, width: int, encoder_bias: bool = True) -> None:
         super().__init__()
         self.settings, self.inputs = settings, inputs
-        self.encoder = linear(inputs.features.shape[1], width, encoder_bias)
+        self.backend = make_backend(settings["backend"], inputs.features)
+        self.encoder = nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs.features.shape[1], width)))
+        self.encoder_bias = nn.Parameter(torch.zeros(width)) if encoder_bias else None
         self.wiring = LabelWiring(settings, inputs, width)
 
     def forward(self, shown: Tensor | None = None, watch: Watch | None = None) -> Tensor:
         """Logits, [nodes, classes]. `shown` says which training labels may be put on edges."""
-        encoded = self.encoder(self.drop(self.inputs.features))
-        return self.evolve(encoded, self.wiring.signed_graph(shown), watch or unwatched)[: self.inputs.graph.size]
+        encoded = self.backend.encode(self.encoder, self.dropout_rate)
+        states = self.wiring.extend(self.begin(encoded if self.encoder_bias is None else encoded + self.encoder_bias))
+        logits = self.decode(self._evolve(self.layer_on(self.wiring.signed_graph(shown)), states, watch))
+        return logits[: self.inputs.graph.size]
+
+    def begin(self, encoded: Tensor) -> Tensor:
+        """The states before the first layer."""
+        return encoded
 
     @abstractmethod
-    def evolve(self, encoded: Tensor, signed: SignedGraph, watch: Watch) -> Tensor:
-        """Run the layers and the decoder."""
+    def layer_on(self, signed: SignedGraph) -> Layer:
+        """The layers of one pass over this graph."""
 
-    def drop(self, x: Tensor) -> Tensor:
-        return dropout(x, self.settings["dropout"], self.training)
+    def decode(self, states: Tensor) -> Tensor:
+        """The logits, from the last layer's states."""
+        return states
+
+    @property
+    def dropout_rate(self) -> float:
+        return float(self.settings["dropout"]) if self.training else 0.0
+
+    def drop(self, x: Tensor, rectify: bool = False) -> Tensor:
+        return self.backend.drop(x, self.dropout_rate, rectify)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """Groups for the optimiser. Those that set no rate or decay take the run's."""
@@ -50,9 +74,22 @@ class Network(nn.Module, ABC):
         """Trained scalars that are worth reporting."""
         return {}
 
+    def _evolve(self, layer: Layer, states: Tensor, watch: Watch | None) -> Tensor:
+        def advance(numbers: range, now: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
+            for number in numbers:
+                now, before = layer(number, now, before), now
+                if watch:
+                    watch(now)
+            return now, before
 
-def unwatched(states: Tensor) -> None:
-    """The watch of a pass that nobody looks into."""
+        numbers, pair = range(self.settings["layers"]), (states, states)
+        if watch:
+            watch(states)
+        if watch or not self.segment or not torch.is_grad_enabled():
+            return advance(numbers, *pair)[0]
+        for start in numbers[:: self.segment]:
+            pair = checkpoint(advance, numbers[start : start + self.segment], *pair, use_reentrant=False)
+        return pair[0]
 
 
 def linear(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:

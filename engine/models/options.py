@@ -109,7 +109,15 @@ ALPHA = Option("alpha", "Mix weight α", "1 gives the mix's first equation alone
 EDGE_WEIGHTS = Option("edge_weights", "Train edge weights", "Learn D_D and D_W: a weight up to 1 for each edge.", False)
 KERNEL_LR = Option("kernel_lr", "Learning rate of K", "The rate for each layer's channel mixing.", 5e-4, (0, 1000))
 
-SHAPE = (LAYERS, HIDDEN, DROPOUT, NORMALIZE)
+BACKEND = Option(
+    "backend",
+    "Backend",
+    "Fused kernels, or the plain PyTorch that they are tested against. 'auto' is fused on the CPU, and plain on a GPU.",
+    "auto",
+    choices=("auto", "fused", "reference"),
+)
+
+SHAPE = (LAYERS, HIDDEN, DROPOUT, NORMALIZE, BACKEND)
 _COLLAPSING = (CNS_PER_CLASS, CN_SOURCE, LINK_CNS, LABEL_MASKING)
 SIGNED = (*SHAPE, *_COLLAPSING, LABEL_EDGES)
 UY = (*SIGNED, FORM, STEP, LAPLACIAN, POTENTIAL, DELTA)

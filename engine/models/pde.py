@@ -9,7 +9,7 @@ from engine.dynamics.equations import EQUATIONS
 from engine.dynamics.schemes import Printed, Scheme, Upwind
 from engine.dynamics.signed import SignedGraph
 from engine.models.inputs import Inputs
-from engine.models.network import Network, Watch, linear
+from engine.models.network import Layer, Network, linear
 from engine.options import Settings
 
 LOGIT_LEARNING_RATE = 0.01
@@ -38,21 +38,20 @@ class PDENetwork(Network):
         if settings.get("orientation") == "random":
             self.register_buffer("flips", torch.rand(edges) < 0.5)
 
-    def evolve(self, encoded: Tensor, signed: SignedGraph, watch: Watch) -> Tensor:
-        u = self.drop(encoded.relu())
+    def begin(self, encoded: Tensor) -> Tensor:
+        u = self.drop(encoded, rectify=True)
         if self.settings["model"] == "burgers":  # its flux is quadratic, so it needs values of order one
-            u = u / u.amax(dim=0).clamp_min(1e-6)
-        scheme = self.scheme()
-        watch(u := self.wiring.extend(u))
-        previous = u
-        for kernel in self.kernels.unbind():
-            previous, u = u, scheme.step(u, previous, kernel)
-            if signed.collapsing:
-                u = u + self.settings["step"] * self.settings["cn_strength"] * signed.collapsing_force(previous)
-            watch(u)
-        return self.decoder(self.drop(u))
+            return u / u.amax(dim=0).clamp_min(1e-6)
+        return u
 
-    def scheme(self) -> Scheme:
+    def layer_on(self, signed: SignedGraph) -> Layer:
+        step, kernels = self.backend.stepper(self.scheme(signed)), self.kernels.unbind()
+        return lambda number, u, previous: step(u, previous, kernels[number])
+
+    def decode(self, states: Tensor) -> Tensor:
+        return self.decoder(self.drop(states))
+
+    def scheme(self, signed: SignedGraph) -> Scheme:
         settings, graph = self.settings, self.wiring.graph
         learned = {name: logit.sigmoid() for name, logit in self.logits.items()}
         weights = EQUATIONS[settings["model"]](settings["step"], learned.pop("alpha", settings.get("alpha", 0.0)))
@@ -61,11 +60,13 @@ class PDENetwork(Network):
         elif settings.get("orientation") == "random":
             graph = graph.flipped(self.flips)
         scheme = Upwind if settings["scheme"] == "upwind" else Printed
-        return scheme(graph, weights, settings["model"] == "burgers", **learned)
+        cns, pull = signed if signed.collapsing else None, settings["step"] * settings.get("cn_strength", 0.0)
+        burgers = settings["model"] == "burgers"
+        return scheme(graph, weights, burgers, learned.get("conductance"), learned.get("speed"), cns, pull)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         return [
-            {"params": [*self.encoder.parameters(), *self.decoder.parameters(), *self.wiring.parameters()]},
+            {"params": [self.encoder, self.encoder_bias, *self.decoder.parameters(), *self.wiring.parameters()]},
             {"params": [self.kernels], "lr": self.settings["kernel_lr"], "weight_decay": 0.0},
             {"params": list(self.logits.values()), "lr": LOGIT_LEARNING_RATE, "weight_decay": 0.0},
         ]

@@ -1,13 +1,15 @@
 """UYGCN and UYGAT, the models of the collapsing nodes paper."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 
-from engine.dynamics.potentials import POTENTIALS
+from engine.dynamics.backend import Backend
 from engine.dynamics.signed import SignedGraph
 from engine.models.gat import Attention
 from engine.models.inputs import Inputs
-from engine.models.network import Network, Watch, layer_widths, linear
+from engine.models.network import Layer, Network, layer_widths, linear
 from engine.options import Settings
 
 
@@ -25,13 +27,12 @@ class Layers(Network):
         self.couplings = nn.ModuleList(_coupling(settings) for _ in widths)
         self.maps_out = nn.ModuleList(linear(hidden, width) for width in widths)
 
-    def evolve(self, encoded: Tensor, signed: SignedGraph, watch: Watch) -> Tensor:
-        watch(h := self.wiring.extend(encoded))
-        for layer, (coupling, map_out) in enumerate(zip(self.couplings, self.maps_out, strict=True)):
-            if layer:
-                h = self.maps_in[layer - 1](h)
-            watch(h := map_out(self.drop(coupling(signed, h).relu())))
-        return h
+    def layer_on(self, signed: SignedGraph) -> Layer:
+        def layer(number: int, h: Tensor, _: Tensor) -> Tensor:
+            h = self.couplings[number](self.backend, signed, self.maps_in[number - 1](h) if number else h)
+            return self.maps_out[number](self.drop(h, rectify=True))
+
+        return layer
 
 
 class Flow(Network):
@@ -44,26 +45,34 @@ class Flow(Network):
         self.coupling = _coupling(settings)
         self.decoder = linear(settings["hidden"], inputs.classes)
 
-    def evolve(self, encoded: Tensor, signed: SignedGraph, watch: Watch) -> Tensor:
-        h, delta, potential = self.settings["step"], self.settings["delta"], POTENTIALS[self.settings["potential"]]
-        watch(u := self.wiring.extend(self.drop(encoded.relu())))
-        for _ in range(self.settings["layers"]):
-            u = u - h * self.laplacian(signed, u)
-            watch(u := potential(u, delta, h) if delta else u)
-        return self.decoder(self.drop(u))
+    def begin(self, encoded: Tensor) -> Tensor:
+        return self.drop(encoded, rectify=True)
 
-    def laplacian(self, signed: SignedGraph, u: Tensor) -> Tensor:
-        """u − Â_c u with absolute degrees, or Σ_j â_ij (u_i − u_j) with signed ones."""
-        if self.settings["laplacian"] == "absolute":
-            return u - self.coupling(signed, u)
-        return self.coupling(signed, u, torch.ones_like(u[:, :1])) * u - self.coupling(signed, u)
+    def layer_on(self, signed: SignedGraph) -> Layer:
+        h, delta, potential = self.settings["step"], self.settings["delta"], self.settings["potential"]
+
+        def layer(_: int, u: Tensor, __: Tensor) -> Tensor:
+            u = self.euler_step(signed, u, h)
+            return self.backend.potential(potential, u, delta, h) if delta else u
+
+        return layer
+
+    def decode(self, states: Tensor) -> Tensor:
+        return self.decoder(self.drop(states))
+
+    def euler_step(self, signed: SignedGraph, u: Tensor, h: float) -> Tensor:
+        """u − hLu, where Lu is u − Â_c u with absolute degrees, or Σ_j â_ij (u_i − u_j) with signed ones."""
+        couple = partial(self.coupling, self.backend, signed, u)
+        if self.settings["laplacian"] == "signed":
+            return u - h * (couple(torch.ones_like(u[:, :1])) * u - couple())
+        return u.lerp(couple(), h) if isinstance(self.coupling, Attention) else self.backend.propagate(signed, u, h)
 
 
 class _Convolution(nn.Module):
     """Â_c, called like `Attention`."""
 
-    def forward(self, signed: SignedGraph, h: Tensor, values: Tensor | None = None) -> Tensor:
-        return signed.propagate(h if values is None else values)
+    def forward(self, backend: Backend, signed: SignedGraph, h: Tensor, values: Tensor | None = None) -> Tensor:
+        return backend.propagate(signed, h if values is None else values)
 
 
 def _coupling(settings: Settings) -> nn.Module:

@@ -1,0 +1,43 @@
+"""The operators that networks are built from. Faster backends replace some of them, and are tested against these."""
+
+from collections.abc import Callable
+
+from torch import Tensor
+from torch.nn.functional import dropout
+
+from engine.dynamics.attention import attend
+from engine.dynamics.potentials import POTENTIALS
+from engine.dynamics.schemes import Scheme
+from engine.dynamics.signed import SignedGraph
+
+Step = Callable[[Tensor, Tensor, Tensor], Tensor]
+"""From u, the previous u and the layer's K to the next u."""
+
+
+class Backend:
+    """Plain PyTorch, for one feature matrix: any device, any float type and derivatives of any order."""
+
+    def __init__(self, features: Tensor) -> None:
+        self.features = features
+
+    def encode(self, weight: Tensor, rate: float) -> Tensor:
+        """The features, after dropout, times `weight`."""
+        return self.drop(self.features, rate) @ weight
+
+    def drop(self, x: Tensor, rate: float, rectify: bool = False) -> Tensor:
+        """Dropout, after a ReLU if `rectify`."""
+        x = x.relu() if rectify else x
+        return dropout(x, rate) if rate else x
+
+    def propagate(self, signed: SignedGraph, x: Tensor, step: float = 1.0) -> Tensor:
+        """x + step (Â_c x − x)."""
+        return signed.propagate(x) if step == 1 else x.lerp(signed.propagate(x), step)
+
+    def attend(self, signed: SignedGraph, x: Tensor, query: Tensor, key: Tensor, product: bool) -> Tensor:
+        return attend(signed, x, query, key, product)
+
+    def potential(self, name: str, u: Tensor, strength: float, time: float) -> Tensor:
+        return POTENTIALS[name](u, strength, time)
+
+    def stepper(self, scheme: Scheme) -> Step:
+        return scheme.step

@@ -1,0 +1,49 @@
+"""The fused backend of a GPU: torch.compile joins each operator's gathers, fluxes and sums into a few kernels.
+
+One layer is compiled and called many times, so the wait does not grow with depth.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from engine.dynamics.attention import attend
+from engine.dynamics.backend import Backend, Step
+from engine.dynamics.equations import Weights
+from engine.dynamics.schemes import Scheme
+from engine.dynamics.signed import SignedGraph
+
+
+class CompiledBackend(Backend):
+    """`options` go to torch.compile."""
+
+    def __init__(self, features: Tensor, **options: object) -> None:
+        super().__init__(features)
+        self._propagate, self._attend, self._step = (
+            torch.compile(function, **options)  # type: ignore[call-overload]
+            for function in (SignedGraph.propagate, attend, Scheme.step)
+        )
+
+    def propagate(self, signed: SignedGraph, x: Tensor, step: float = 1.0) -> Tensor:
+        moved: Tensor = self._propagate(_settled(signed), x)
+        return moved if step == 1 else x.lerp(moved, step)
+
+    def attend(self, signed: SignedGraph, x: Tensor, query: Tensor, key: Tensor, product: bool) -> Tensor:
+        attended: Tensor = self._attend(_settled(signed), x, query, key, product)
+        return attended
+
+    def stepper(self, scheme: Scheme) -> Step:
+        # As tensors, the numbers are inputs. As floats they would be constants, and each new one would compile again.
+        like = scheme.graph.degree
+        *weights, pull = (like.new_full((), x) if isinstance(x, float) else x for x in (*scheme.weights, scheme.pull))
+        signed = scheme.signed and _settled(scheme.signed)
+        _ = scheme.graph.scale, scheme.graph.root_weight
+        return partial(self._step, replace(scheme, weights=Weights(*weights), signed=signed, pull=pull))
+
+
+def _settled(signed: SignedGraph) -> SignedGraph:
+    """With its cached properties computed, since the compiler cannot trace their first use."""
+    _ = signed.scale
+    return signed

@@ -1,0 +1,42 @@
+"""Attention with no tensor of the edges' size."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import Function
+from torch.autograd.function import once_differentiable
+
+from engine.dynamics.attention import NEGATIVE_SLOPE
+from engine.dynamics.fused.patterns import SignedPattern
+from engine.kernels import attention, block_attention
+from engine.kernels.launch import FLOATS_WORTH_A_THREAD
+from engine.kernels.workspace import Workspace
+
+
+class Attend(Function):
+    """x is [nodes, heads × channels]. `factor` multiplies the share of each edge, and then of each node's own entry."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, query: Tensor, key: Tensor, factor: Tensor, signed: SignedPattern, space: Workspace
+    ) -> Tensor:
+        out, scores = space.empty(*x.shape), attention.Scores(query, key, torch.empty_like(query), NEGATIVE_SLOPE)
+        attention.attend(*x.shape, signed.pattern.rows_with_loops, factor, scores, x, out)
+        for block in signed.blocks:
+            block_attention.merge_block(query.shape[1], FLOATS_WORTH_A_THREAD, block, scores, x, out)
+        ctx.factor, ctx.signed, ctx.space = factor, signed, space
+        ctx.save_for_backward(x, out, query, key, scores.log_total)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, out, query, key, log_total = ctx.saved_tensors
+        g, scores = gradient.contiguous(), attention.Scores(query, key, log_total, NEGATIVE_SLOPE)
+        attention.head_products(*x.shape, g, out, mean := torch.empty_like(query))
+        to = attention.Gradients(ctx.space.empty(*x.shape), torch.empty_like(query), torch.empty_like(key))
+        attention.attend_gradients(*x.shape, ctx.signed.pattern.rows_with_loops, ctx.factor, scores, x, g, mean, to)
+        for block in ctx.signed.blocks:
+            block_attention.add_block_gradients(query.shape[1], FLOATS_WORTH_A_THREAD, block, scores, x, g, mean, to)
+        return *to, None, None, None

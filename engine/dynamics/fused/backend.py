@@ -1,0 +1,76 @@
+"""The operators of `Backend`, on the CPU kernels."""
+
+from functools import cached_property
+
+from torch import Tensor
+
+from engine.dynamics.backend import Backend, Step
+from engine.dynamics.fused.attention import Attend
+from engine.dynamics.fused.padding import padded, trimmed
+from engine.dynamics.fused.patterns import GraphPattern, SignedPattern, SparseFeatures
+from engine.dynamics.fused.pointwise import DoubleWell, Drop, draw_seed, dropped
+from engine.dynamics.fused.products import Multiply, Propagate
+from engine.dynamics.fused.upwind import FusedUpwind
+from engine.dynamics.graph import Graph
+from engine.dynamics.potentials import well_decay
+from engine.dynamics.schemes import Scheme, Upwind
+from engine.dynamics.signed import SignedGraph
+from engine.kernels.workspace import Workspace
+
+SPARSE_BELOW = 0.25  # the share of non-zero features
+
+
+class FusedBackend(Backend):
+    def __init__(self, features: Tensor) -> None:
+        super().__init__(features)
+        self._space = Workspace()
+        self._pattern: GraphPattern | None = None
+        self._signed: SignedPattern | None = None
+
+    @cached_property
+    def _sparse_features(self) -> SparseFeatures | None:
+        is_sparse = self.features.count_nonzero() < min(SPARSE_BELOW * self.features.numel(), 2**31)
+        return SparseFeatures(self.features) if is_sparse and not self.features.requires_grad else None
+
+    def encode(self, weight: Tensor, rate: float) -> Tensor:
+        if not (sparse := self._sparse_features):
+            return super().encode(weight, rate)
+        values = dropped(sparse.values, None, draw_seed(), rate, self._space) if rate else sparse.values
+        product = Multiply.apply(padded(weight), values, sparse.by_node, sparse.by_feature, self._space)
+        return trimmed(product, weight.shape[1])
+
+    def drop(self, x: Tensor, rate: float, rectify: bool = False) -> Tensor:
+        return Drop.apply(x.contiguous(), rate, rectify, self._space) if rate else super().drop(x, rate, rectify)
+
+    def propagate(self, signed: SignedGraph, x: Tensor, step: float = 1.0) -> Tensor:
+        return trimmed(Propagate.apply(padded(x), self._signed_pattern(signed, x), step, self._space), x.shape[1])
+
+    def attend(self, signed: SignedGraph, x: Tensor, query: Tensor, key: Tensor, product: bool) -> Tensor:
+        pattern = self._signed_pattern(signed, x)
+        factor = pattern.weights_with_loops if product else pattern.signs_with_loops
+        values = padded(signed.scale[:, None] * x if product else x)
+        out = Attend.apply(values.flatten(1), query.contiguous(), key.contiguous(), factor, pattern, self._space)
+        out = trimmed(out.view_as(values), x.shape[2])
+        return signed.scale[:, None] * out if product else out
+
+    def potential(self, name: str, u: Tensor, strength: float, time: float) -> Tensor:
+        if name != "double-well":
+            return super().potential(name, u, strength, time)
+        return trimmed(DoubleWell.apply(padded(u), well_decay(strength, time), self._space), u.shape[1])
+
+    def stepper(self, scheme: Scheme) -> Step:
+        if not isinstance(scheme, Upwind):
+            return super().stepper(scheme)
+        signed = scheme.signed and self._signed_pattern(scheme.signed, scheme.graph.degree)
+        return FusedUpwind(scheme, self._graph_pattern(scheme.graph), signed, self._space)
+
+    def _graph_pattern(self, graph: Graph) -> GraphPattern:
+        if self._pattern is None or self._pattern.graph is not graph:
+            self._pattern = GraphPattern(graph)
+        return self._pattern
+
+    def _signed_pattern(self, signed: SignedGraph, x: Tensor) -> SignedPattern:
+        assert len(x) == signed.graph.size, "a kernel would read past the end"
+        if self._signed is None or self._signed.signed is not signed:
+            self._signed = SignedPattern(self._graph_pattern(signed.graph), signed)
+        return self._signed

@@ -1,0 +1,82 @@
+"""Graphs and sparse features in the form that the kernels read."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from engine.dynamics.graph import Graph
+from engine.dynamics.signed import SignedGraph
+from engine.kernels.products import Block
+from engine.kernels.rows import Rows, compress
+from engine.kernels.upwind import Stencil
+
+
+class SparseFeatures:
+    def __init__(self, features: Tensor) -> None:
+        node, feature = features.nonzero(as_tuple=True)
+        slots = torch.arange(len(node))
+        self.values = features[node, feature]
+        self.by_node = compress(features.shape[0], node, feature, slots)
+        self.by_feature = compress(features.shape[1], feature, node, slots)
+
+
+class GraphPattern:
+    """What stays the same for a whole run."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Both directions of each edge. An entry's slot is its edge's number."""
+        return self._compressed(loops=0)
+
+    @cached_property
+    def rows_with_loops(self) -> Rows:
+        """Also each node's own entry, whose slots follow those of the edges."""
+        return self._compressed(loops=self.graph.size)
+
+    @cached_property
+    def stencil(self) -> Stencil:
+        starts, columns, slots = self.rows
+        root, scale = self.graph.root_weight.flatten()[slots], self.graph.scale.flatten()
+        ones = torch.ones_like(root)
+        return Stencil(
+            starts, columns, root * scale.repeat_interleave(starts.diff()), root * scale[columns], ones, ones
+        )
+
+    def _compressed(self, loops: int) -> Rows:
+        source, target = self.graph.source, self.graph.target
+        edges, nodes = torch.arange(len(source)), torch.arange(loops)
+        rows, columns = torch.cat([source, target, nodes]), torch.cat([target, source, nodes])
+        return compress(self.graph.size, rows, columns, torch.cat([edges, edges, len(edges) + nodes]))
+
+
+class SignedPattern:
+    """What label masking changes from pass to pass: the weights, the scale and the CNs' blocks."""
+
+    def __init__(self, pattern: GraphPattern, signed: SignedGraph) -> None:
+        self.pattern, self.signed = pattern, signed
+        self.scale = signed.scale.flatten()
+        self.blocks: list[Block] = []
+        self.self_pairs = torch.zeros_like(self.scale)  # 1 where a block joins a node to itself, as among linked CNs
+        if edges := signed.collapsing:
+            label = torch.zeros(signed.graph.size, dtype=torch.int32)
+            label[edges.members], label[edges.cns] = edges.member_class.int(), edges.cn_class.int()
+            members, cns = edges.members[edges.joined > 0].int(), edges.cns.int()
+            pairs = [(members, cns), (cns, torch.cat([members, cns]) if edges.linked else members)]
+            self.blocks = [Block(near, far, label, edges.classes) for near, far in pairs if len(near) and len(far)]
+            self.self_pairs[edges.cns] = float(edges.linked)
+
+    @cached_property
+    def force_diagonal(self) -> Tensor:
+        return self.self_pairs + self.signed.collapsing_degree
+
+    @cached_property
+    def weights_with_loops(self) -> Tensor:
+        return torch.cat([self.signed.weight, 1 - self.self_pairs])
+
+    @cached_property
+    def signs_with_loops(self) -> Tensor:
+        return self.weights_with_loops.sign()

@@ -1,0 +1,136 @@
+"""A SIMD vector of WIDTH floats for Numba, with the arithmetic of a number.
+
+Numba's own vectoriser keeps a row's sums in memory, and checks for aliasing at every edge. Lanes stay in registers.
+No multiply is fused with an add, so a·x − b·y is exactly the negative of b·y − a·x, and fluxes cancel exactly.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_INDEX = ir.IntType(32)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+_LANES = _LanesType()
+
+
+def _lanewise(build: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's code generator for `build`, which gets vectors. A number among the arguments fills every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def spread(value: Any, kind: Any) -> Any:
+            if kind == _LANES:
+                return value
+            single = context.cast(builder, value, kind, types.float32)
+            return _shuffle(builder, builder.insert_element(_VECTOR(ir.Undefined), single, _INDEX(0)), [0] * WIDTH)
+
+        return build(builder, *map(spread, values, signature.args))
+
+    return generate
+
+
+def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(lanes))(lanes))
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def build(builder: Any, vector: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"), [vector])
+
+    return build
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    matrix = context.make_array(signature.args[0])(context, builder, values[0])
+    row, column = (context.cast(builder, values[n], signature.args[n], types.intp) for n in (1, 2))
+    offset = builder.add(builder.mul(row, builder.extract_value(matrix.shape, 1)), column)
+    return builder.bitcast(builder.gep(matrix.data, [offset]), _VECTOR.as_pointer())
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """matrix[row, column : column + WIDTH], unchecked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=4)
+
+    return _LANES(matrix, row, column), generate
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[3], _address(context, builder, signature, values), align=4)
+
+    return types.void(matrix, row, column, _LANES), generate
+
+
+@intrinsic
+def zeros(_: Any) -> Any:
+    return _LANES(), _lanewise(lambda builder: _VECTOR(None))
+
+
+@intrinsic
+def root(_: Any, lanes: Any) -> Any:
+    return _LANES(lanes), _lanewise(_llvm("sqrt"))
+
+
+@intrinsic
+def where_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
+    def build(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", test, _VECTOR(None)), then, otherwise)
+
+    return _LANES(test, then, otherwise), _lanewise(build)
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
+
+    def build(builder: Any, vector: Any) -> Any:
+        while half := vector.type.count // 2:
+            lanes = list(range(2 * half))
+            vector = builder.fadd(_shuffle(builder, vector, lanes[:half]), _shuffle(builder, vector, lanes[half:]))
+        return builder.extract_element(vector, _INDEX(0))
+
+    return types.float32(lanes), _lanewise(build)
+
+
+def _define_binary(instruction: str, *operators: Callable[..., Any]) -> None:
+    for function in operators:
+        type_callable(function)(lambda _: lambda a, b: _LANES if _LANES in (a, b) else None)
+        for pair in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
+            lower_builtin(function, *pair)(_lanewise(getattr(ir.IRBuilder, instruction)))
+
+
+def _define_unary(function: Callable[..., Any], build: Callable[..., Any]) -> None:
+    type_callable(function)(lambda _: lambda a: _LANES if a == _LANES else None)
+    lower_builtin(function, _LanesType)(_lanewise(build))
+
+
+_define_binary("fadd", operator.add, operator.iadd)
+_define_binary("fsub", operator.sub, operator.isub)
+_define_binary("fmul", operator.mul, operator.imul)
+_define_binary("fdiv", operator.truediv)
+_define_unary(operator.neg, ir.IRBuilder.fneg)
+_define_unary(abs, _llvm("fabs"))

@@ -1,0 +1,25 @@
+"""The pattern of a sparse matrix, row by row."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from engine.kernels.arguments import Indices
+
+
+class Rows(NamedTuple):
+    """Row i has the entries from starts[i] up to starts[i + 1]. An entry's value is at its slot in a separate array.
+
+    So a matrix and its transpose share their values, and so do the two directions of an edge.
+    """
+
+    starts: Indices
+    columns: Indices
+    slots: Indices
+
+
+def compress(size: int, rows: Tensor, columns: Tensor, slots: Tensor) -> Rows:
+    order = rows.argsort(stable=True)
+    starts = torch.cat([rows.new_zeros(1), rows.bincount(minlength=size).cumsum(0)])
+    return Rows(starts.int(), columns.int()[order], slots.int()[order])

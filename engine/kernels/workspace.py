@@ -1,0 +1,22 @@
+"""Memory that is used again, because faulting in fresh pages costs as much as the arithmetic on them."""
+
+import weakref
+from collections import defaultdict
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+class Workspace:
+    """Hands out float32 tensors, and takes the memory of each back once nothing refers to it, autograd included."""
+
+    def __init__(self) -> None:
+        self._free: defaultdict[tuple[int, ...], list[np.ndarray]] = defaultdict(list)
+
+    def empty(self, *shape: int) -> Tensor:
+        free = self._free[shape]
+        memory = free.pop() if free else torch.empty(shape, dtype=torch.float32).numpy()  # aligned, unlike NumPy's
+        view = memory.view()  # it lives exactly as long as the tensor's storage
+        weakref.finalize(view, free.append, memory).atexit = False
+        return torch.from_numpy(view)

@@ -1,0 +1,38 @@
+"""Each test has its own ORRERY_HOME, no benchmark files, and nowhere to download from but this machine."""
+
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import Phase, settings
+
+from engine.data.catalogue import DATASETS
+
+ROOT = Path(__file__).parents[1]
+BENCHMARK_FILES = os.environ.get("ORRERY_DATA")
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=40, phases=[Phase.explicit, Phase.generate]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("ORRERY_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("ORRERY_MIRROR", "http://127.0.0.1:9")
+    monkeypatch.setenv("STREAMLIT_BROWSER_GATHER_USAGE_STATS", "false")
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.delenv("ORRERY_DATA", raising=False)
+    monkeypatch.delenv("ORRERY_READ_ONLY", raising=False)
+    torch.manual_seed(0)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def benchmark_files(monkeypatch):
+    if not BENCHMARK_FILES or not Path(BENCHMARK_FILES, DATASETS["cora"].graph_files.folder).is_dir():
+        pytest.skip("ORRERY_DATA does not name a folder with the benchmarks' raw files")
+    monkeypatch.setenv("ORRERY_DATA", BENCHMARK_FILES)
+    return Path(BENCHMARK_FILES)

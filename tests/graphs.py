@@ -1,0 +1,87 @@
+"""Small random graphs with the awkward parts: hubs, isolated nodes, several components, weights, or no edge."""
+
+import torch
+from hypothesis import strategies as st
+
+from engine.data.graphs import make_graph
+from engine.data.loading import with_split
+from engine.data.splits import random_split
+from engine.dynamics.collapsing import CollapsingEdges
+from engine.dynamics.graph import Graph
+from engine.dynamics.signed import SignedGraph
+from engine.models.inputs import Inputs
+from engine.models.network import build_network
+from engine.training.config import RunConfig
+
+CLASSES = 3
+
+
+def random_edges(size, density=0.25, hub=False):
+    """Each edge once, in a random direction. The last two nodes are isolated."""
+    chosen = torch.rand(size, size) < density
+    chosen[0] |= hub
+    chosen[:, -2:] = False
+    edges = chosen.triu(1).nonzero().T
+    return edges.where(torch.rand(edges.shape[1]) < 0.5, edges.flip(0))
+
+
+def random_graph(size=12, density=0.25, hub=False, weighted=True, dtype=torch.float64):
+    edges = random_edges(size, density, hub)
+    weight = 0.2 + 2 * torch.rand(edges.shape[1]) if weighted else torch.ones(edges.shape[1])
+    return Graph.weighted(size, edges, weight.to(dtype))
+
+
+def random_signed(graph, cns=3, linked=False, signs=True):
+    """With CNs among the nodes, some members masked, and some edges negative or deleted."""
+    weight = graph.weight * torch.randint(-1, 2, graph.weight.shape) if signs else graph.weight
+    if not cns:
+        return SignedGraph(graph, weight)
+    chosen, members = torch.randperm(graph.size)[: cns + graph.size // 2].tensor_split([cns])
+    joined = (torch.rand(len(members)) < 0.7).to(graph.weight)
+    labels = [torch.randint(CLASSES, nodes.shape) for nodes in (chosen, members)]
+    return SignedGraph(graph, weight, CollapsingEdges(chosen, labels[0], members, labels[1], joined, CLASSES, linked))
+
+
+@st.composite
+def graphs(draw):
+    """A float32 graph. It also seeds PyTorch, for whatever else the test draws."""
+    torch.manual_seed(draw(st.integers(0, 2**20)))
+    size, density = draw(st.sampled_from([1, 2, 9, 40, 600])), draw(st.sampled_from([0, 2, 8]))
+    return random_graph(size, density / size, draw(st.booleans()), draw(st.booleans()), torch.float32)
+
+
+def random_data(size=30, features=5, density=0.15, dtype=torch.float32):
+    labels = torch.arange(size) % CLASSES
+    data = make_graph(torch.rand(size, features), random_edges(size, density).T, labels)
+    data.x = data.x.to(dtype)
+    return with_split(data, random_split(labels.numpy(), 0))
+
+
+def network_on(data, device="cpu", **settings):
+    config = RunConfig.resolve({"layers": 3, "hidden": 8} | settings)
+    torch.manual_seed(1)
+    return build_network(config, Inputs.of(data, False, device))
+
+
+VARIANTS = [
+    *({"model": name} for name in ("mlp", "gcn", "gat", "uygcn", "uygat")),
+    *({"model": name} for name in ("advection", "burgers", "diffusion", "wave", "mix-ad", "mix-aw", "mix-dw")),
+    {"model": "gcn", "cns_per_class": 2, "label_edges": "signed"},
+    {"model": "gat", "cns_per_class": 1, "heads": 2, "label_edges": "literal"},
+    {"model": "uygcn", "form": "layers", "cns_per_class": 2, "link_cns": True},
+    {"model": "uygcn", "laplacian": "signed", "delta": 1, "cn_source": "picked"},
+    {"model": "uygcn", "potential": "harmonic", "delta": 0.5},
+    {"model": "uygat", "form": "layers", "attention": "product", "cn_source": "picked"},
+    {"model": "uygat", "laplacian": "signed", "delta": 1, "link_cns": True},
+    {"model": "mix-ad", "cns_per_class": 2, "edge_weights": True, "alpha": 0.3},
+    {"model": "mix-aw", "cns_per_class": 1, "cn_source": "picked", "edge_weights": True},
+]
+PRINTED = [
+    {"model": "mix-ad", "scheme": "printed", "orientation": "both", "edge_weights": True},
+    {"model": "advection", "scheme": "printed", "orientation": "index"},
+    {"model": "burgers", "scheme": "printed", "orientation": "random", "cns_per_class": 1, "step": 0.1},
+]
+
+
+def variant_name(settings):
+    return "-".join(str(value) if isinstance(value, str) else name for name, value in settings.items())

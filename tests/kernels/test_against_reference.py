@@ -1,0 +1,90 @@
+"""Each fused operator gives the values and the gradients of the plain one."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.dynamics.backend import Backend
+from engine.dynamics.equations import EQUATIONS
+from engine.dynamics.fused.backend import FusedBackend
+from engine.dynamics.schemes import Upwind
+from tests.graphs import graphs, random_signed
+
+channel_counts = st.sampled_from([1, 7, 16, 33, 64])
+cn_counts = st.sampled_from([0, 1, 5])
+
+
+def values(*shape, strided):
+    return torch.randn(*shape[::-1], 2)[..., 0].permute(*range(len(shape))[::-1]) if strided else torch.randn(shape)
+
+
+def assert_agree(operator, *inputs, features=None, tolerance=2e-5):
+    """Errors are measured against the largest value of each result, since small ones are differences of large ones."""
+    results = []
+    for backend in (FusedBackend, Backend):
+        leaves = [x.detach().requires_grad_() for x in inputs]
+        out = operator(backend(features), *leaves)
+        torch.manual_seed(0)
+        gradients = torch.autograd.grad(out, leaves, values(*out.shape, strided=True), materialize_grads=True)
+        results.append([out, *gradients])
+    for fused, plain in zip(*results, strict=True):
+        largest = plain.abs().max().item() if plain.numel() else 0
+        torch.testing.assert_close(fused, plain, rtol=0, atol=tolerance * max(largest, 1))
+
+
+@given(graphs(), channel_counts, cn_counts, st.booleans(), st.booleans(), st.sampled_from([1.0, 0.3]))
+def test_propagation(graph, channels, cns, linked, strided, step):
+    signed = random_signed(graph, cns, linked)
+    assert_agree(lambda backend, x: backend.propagate(signed, x, step), values(graph.size, channels, strided=strided))
+
+
+@pytest.mark.parametrize("product", [False, True])
+@given(graphs(), channel_counts, st.sampled_from([1, 3]), cn_counts, st.booleans(), st.booleans())
+def test_attention(product, graph, channels, heads, cns, linked, strided):
+    signed = random_signed(graph, cns, linked)
+    scores = [2 * values(graph.size, heads, strided=strided) for _ in range(2)]
+    x = values(graph.size, heads, channels, strided=strided)
+    assert_agree(lambda backend, *inputs: backend.attend(signed, *inputs, product), x, *scores)
+
+
+@given(graphs(), cn_counts, st.booleans())
+def test_attention_with_scores_whose_exponentials_overflow(graph, cns, linked):
+    signed = random_signed(graph, cns, linked)
+    inputs = torch.randn(graph.size, 1, 4), 300 * torch.randn(graph.size, 1), 300 * torch.randn(graph.size, 1)
+    assert_agree(lambda backend, *inputs: backend.attend(signed, *inputs, False), *inputs, tolerance=2e-3)
+
+
+@pytest.mark.parametrize("equation", EQUATIONS)
+@given(graphs(), channel_counts, cn_counts, st.booleans(), st.booleans(), st.booleans())
+def test_upwind_step(equation, graph, channels, cns, linked, edge_weights, strided):
+    signed = random_signed(graph, cns, linked, signs=False) if cns else None
+
+    def step(backend, u, previous, kernel, alpha, conductance, speed):
+        learned = (conductance, speed) if edge_weights else (None, None)
+        scheme = Upwind(graph, EQUATIONS[equation](0.7, alpha), equation == "burgers", *learned, signed, 0.4)
+        return backend.stepper(scheme)(u, previous, kernel)
+
+    states = [values(graph.size, channels, strided=strided) for _ in range(2)]
+    kernel = values(channels, channels, strided=strided) / channels**0.5
+    assert_agree(step, *states, kernel, torch.rand(()), *torch.rand(2, len(graph.source)), tolerance=2e-4)
+
+
+@given(graphs())
+def test_on_level_ground_the_gradient_favours_neither_end(graph):
+    scheme = Upwind(graph, EQUATIONS["advection"](0.5, 0))
+    u, level = torch.rand(graph.size, 5), torch.zeros(5, 5)
+    assert_agree(lambda backend, u, kernel: backend.stepper(scheme)(u, u, kernel), u, level)
+
+
+@given(graphs(), channel_counts, st.sampled_from([0, 0.05, 0.9]), st.booleans())
+def test_encoder(graph, channels, density, strided):
+    features = values(graph.size, 50, strided=strided) * (torch.rand(graph.size, 50) < density)
+    weight = values(50, channels, strided=strided)
+    assert_agree(lambda backend, weight: backend.encode(weight, 0), weight, features=features)
+
+
+@given(graphs(), channel_counts, st.sampled_from([0.01, 1, 3]), st.booleans())
+def test_double_well(graph, channels, strength, strided):
+    u = values(graph.size, channels, strided=strided)
+    assert_agree(lambda backend, u: backend.potential("double-well", u, strength, 0.5), u)
