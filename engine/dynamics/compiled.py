@@ -37,10 +37,11 @@ class CompiledBackend(Backend):
     def stepper(self, scheme: Scheme) -> Step:
         # As tensors, the numbers are inputs. As floats they would be constants, and each new one would compile again.
         like = scheme.graph.degree
-        *weights, pull = (like.new_full((), x) if isinstance(x, float) else x for x in (*scheme.weights, scheme.pull))
+        weights = Weights(*(like.new_full((), x) if isinstance(x, float) else x for x in scheme.weights))
+        pull = like.new_full((), float(scheme.pull))
         signed = scheme.signed and _settled(scheme.signed)
         _ = scheme.graph.scale, scheme.graph.root_weight
-        return partial(self._step, replace(scheme, weights=Weights(*weights), signed=signed, pull=pull))
+        return partial(self._step, replace(scheme, weights=weights, signed=signed, pull=pull))
 
 
 def _settled(signed: SignedGraph) -> SignedGraph:

@@ -21,7 +21,7 @@ _WORD = ir.IntType(64)
 
 
 class Layout:
-    """The words of some arguments: one for a number, and an address and a shape for an array. A NamedTuple groups some."""
+    """The words of some arguments: one for a number, an address and a shape for an array. NamedTuples group them."""
 
     def __init__(self, annotations: Sequence[Any]) -> None:
         self._types = types.Tuple([_numba_type(annotation) for annotation in annotations])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from engine.models import formulas
+from engine.models import footprints, formulas
 from engine.models.options import ATTENTION, HEADS, MIX, PDE, SHAPE, SIGNED, UY
 from engine.options import Option, Settings
 
@@ -16,10 +16,22 @@ class ModelSpec:
     network: str  # "module:callable" under engine.models, called with the settings and the inputs
     options: tuple[Option, ...]
     formula: Callable[[Settings], list[str]]
+    footprint: Callable[[Settings, bool], footprints.Footprint]  # from the settings, and whether the run is fused
 
 
 def _pde(name: str, title: str, summary: str) -> ModelSpec:
-    return ModelSpec(name, title, summary, "pde:PDENetwork", MIX if name.startswith("mix") else PDE, formulas.pde)
+    options = MIX if name.startswith("mix") else PDE
+    return ModelSpec(name, title, summary, "pde:PDENetwork", options, formulas.pde, footprints.pde)
+
+
+def _uy(name: str, title: str, summary: str, *options: Option) -> ModelSpec:
+    return ModelSpec(name, title, summary, "uy:build", (*UY, *options), formulas.uy, footprints.uy)
+
+
+def _baseline(title: str, summary: str, *options: Option) -> ModelSpec:
+    name = title.lower()
+    formula, footprint = getattr(formulas, name), getattr(footprints, name)
+    return ModelSpec(name, title, summary, f"{name}:{title}", options, formula, footprint)
 
 
 MODELS = {
@@ -32,16 +44,10 @@ MODELS = {
         _pde("burgers", "Burgers", "Advection in which higher values travel faster."),
         _pde("diffusion", "Diffusion", "Features spread along the edges like heat."),
         _pde("wave", "Wave", "Features oscillate along the edges."),
-        ModelSpec(
-            "uygcn", "UYGCN", "Collapsing nodes attract their class and repel the rest.", "uy:build", UY, formulas.uy
-        ),
-        ModelSpec("uygat", "UYGAT", "UYGCN with attention on its edges.", "uy:build", (*UY, ATTENTION), formulas.uy),
-        ModelSpec(
-            "gcn", "GCN", "The plain graph convolution, with no skip connection.", "gcn:GCN", SIGNED, formulas.gcn
-        ),
-        ModelSpec("gat", "GAT", "Graph attention, with no skip connection.", "gat:GAT", (*SIGNED, HEADS), formulas.gat),
-        ModelSpec(
-            "mlp", "MLP", "Ignores the edges: the baseline that a graph must beat.", "mlp:MLP", SHAPE, formulas.mlp
-        ),
+        _uy("uygcn", "UYGCN", "Collapsing nodes attract their class and repel the rest."),
+        _uy("uygat", "UYGAT", "UYGCN with attention on its edges.", ATTENTION),
+        _baseline("GCN", "The plain graph convolution, with no skip connection.", *SIGNED),
+        _baseline("GAT", "Graph attention, with no skip connection.", *SIGNED, HEADS),
+        _baseline("MLP", "Ignores the edges: the baseline that a graph must beat.", *SHAPE),
     )
 }

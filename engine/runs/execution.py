@@ -21,6 +21,7 @@ from engine.runs.store import Store
 from engine.training.config import RunConfig
 from engine.training.devices import choose_device
 from engine.training.loop import Fit, OnEpoch, divergence_advice, fit
+from engine.training.memory import plan_memory
 from engine.training.records import Epoch
 from engine.training.scores import majority_accuracy
 
@@ -29,8 +30,9 @@ WRITE_EVERY_SECONDS = 0.2
 
 def prepare(config: RunConfig, progress: Progress | None = None) -> Data:
     """The run's data, once all that can be checked before training has been."""
-    choose_device(config["device"])
-    return load(config, progress)
+    device = choose_device(config["device"])
+    plan_memory(config, data := load(config, progress), device)
+    return data
 
 
 def execute(store: Store, run_id: str, get_data: Callable[[], Data], on_epoch: OnEpoch | None = None) -> None:

@@ -96,7 +96,7 @@ class RunConfig(Mapping[str, Any]):
     def changed(self, **changes: object) -> "RunConfig":
         """This run with some changes. What was set by hand stays where it applies; the rest follows the preset."""
         new = {name: _parse(name, raw) for name, raw in changes.items()}
-        kept = self.departures() | new
+        kept: dict[str, Any] = self.departures() | new
         if kept.get("split") not in DATASETS[kept["dataset"]].splits and "split" not in new:
             kept.pop("split", None)
         applicable = self._complete(kept)

@@ -12,6 +12,7 @@ from engine.models.inputs import Inputs
 from engine.models.network import Network, build_network
 from engine.training.config import RunConfig
 from engine.training.devices import choose_device
+from engine.training.memory import plan_memory
 from engine.training.records import Epoch, Status
 from engine.training.scores import accuracy
 from engine.training.stepper import Stepper
@@ -37,8 +38,7 @@ def fit(config: RunConfig, data: Data, on_epoch: OnEpoch | None = None) -> Fit:
     """Train. The test labels are read once, after the best epoch has been chosen."""
     device = choose_device(config["device"])
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []), torch.enable_grad():
-        torch.manual_seed(config["seed"])
-        result = Fit(build_network(config, Inputs.of(data, config["normalize_features"], device)))
+        result = Fit(untrained_network(config, data, device))
         _run_epochs(config, Stepper(result.network, data), result, on_epoch)
     if result.best:
         with torch.no_grad():
@@ -46,6 +46,15 @@ def fit(config: RunConfig, data: Data, on_epoch: OnEpoch | None = None) -> Fit:
         result.val_accuracy = accuracy(predicted, data, data.val_mask)
         result.test_accuracy = accuracy(predicted, data, data.test_mask)
     return result
+
+
+def untrained_network(config: RunConfig, data: Data, device: torch.device) -> Network:
+    """The network that a run starts from. This seeds PyTorch's generator."""
+    plan = plan_memory(config, data, device)
+    torch.manual_seed(config["seed"])
+    network = build_network(config, Inputs.of(data, config["normalize_features"], device))
+    network.segment = plan.segment
+    return network
 
 
 def _run_epochs(config: RunConfig, step: Stepper, result: Fit, on_epoch: OnEpoch | None) -> None:

@@ -5,21 +5,33 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch_geometric.data import Data
 
+from engine.models.backends import is_fused
 from engine.models.network import Network
+from engine.training.cuda_graph import Replayed
 
 
 class Stepper:
     def __init__(self, network: Network, data: Data) -> None:
         settings, device = network.settings, network.inputs.graph.degree.device
         self.network = network
+        # Recomputing saves and restores the generator's state, which a CUDA graph cannot record.
+        recorded = device.type == "cuda" and is_fused(settings["backend"], device) and not network.segment
         self.optimizer = torch.optim.Adam(
-            network.parameter_groups(), lr=settings["lr"], weight_decay=settings["weight_decay"], fused=True
+            network.parameter_groups(),
+            lr=settings["lr"],
+            weight_decay=settings["weight_decay"],
+            fused=True,
+            capturable=recorded,
         )
+        self._replayed = Replayed(self._epoch, device) if recorded else None
         self.val_nodes = data.val_mask.nonzero().flatten().to(device)
         self.val_labels = data.y[data.val_mask].to(device)
 
     def __call__(self) -> Tensor:
         """The training loss and accuracy, then the validation loss and accuracy. Nothing here waits for the device."""
+        return (self._replayed or self._epoch)()
+
+    def _epoch(self) -> Tensor:
         return torch.stack([*self._learn(), *self._validate()])
 
     def _learn(self) -> tuple[Tensor, Tensor]:

@@ -8,6 +8,7 @@ from engine.api.runs import baseline_config, find_run, get_history
 from engine.figures.captions import counted, duration, percent, run_caption
 from engine.figures.curves import curve_figure
 from engine.runs.run import Run
+from engine.training.config import RunConfig
 from pages.widgets.address import write_config
 from pages.widgets.charts import show_chart
 from pages.widgets.messages import explaining, plain, show_error
@@ -59,11 +60,16 @@ def _scores(run: Run) -> None:
         "MLP", score, help="The test accuracy of a model that ignores the edges, on this split.", border=True
     )
     if not mlp and not read_only():
-        baseline.button("Train the MLP", type="tertiary", on_click=explaining()(submit_once), args=(config,))
+        baseline.button("Train the MLP", type="tertiary", on_click=_queue, args=(config,))
     majority.metric(
         "Majority class", percent(run.majority_accuracy), help="Always naming the commonest class.", border=True
     )
     validation.metric("Validation", percent(run.val_accuracy), help="Choose settings by this figure.", border=True)
+
+
+@explaining()
+def _queue(config: RunConfig) -> None:
+    submit_once(config)
 
 
 def _next_steps(run: Run) -> None:

@@ -61,7 +61,7 @@ class FusedBackend(Backend):
     def stepper(self, scheme: Scheme) -> Step:
         if not isinstance(scheme, Upwind):
             return super().stepper(scheme)
-        signed = scheme.signed and self._signed_pattern(scheme.signed, scheme.graph.degree)
+        signed = self._signed_pattern(scheme.signed, scheme.graph.degree) if scheme.signed else None
         return FusedUpwind(scheme, self._graph_pattern(scheme.graph), signed, self._space)
 
     def _graph_pattern(self, graph: Graph) -> GraphPattern:

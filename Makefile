@@ -1,0 +1,48 @@
+PYTHON ?= python3
+VENV ?= .venv
+TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
+# PyPI's PyTorch for Linux brings gigabytes of CUDA libraries. Without an NVIDIA GPU, take the CPU build.
+CPU_BUILD ?= $(shell test "$$(uname)" = Linux && ! nvidia-smi >/dev/null 2>&1 && echo yes)
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet
+TORCH := $(shell grep '^torch==' requirements.txt)
+
+.PHONY: run test check benchmark setup browser
+
+run: $(VENV)/.installed
+	$(BIN)/orrery app $(ARGS)
+
+test: $(VENV)/.installed-dev browser
+	$(BIN)/python -m pytest $(ARGS)
+
+check: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(VENV)/.installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+setup: $(VENV)/.installed
+
+$(VENV)/.installed: requirements.txt pyproject.toml
+	@echo "Installing Orrery in $(VENV). The first time takes a few minutes."
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+ifeq ($(CPU_BUILD),yes)
+	$(INSTALL) --no-deps $(TORCH)+cpu 2>/dev/null || $(INSTALL) --no-deps --index-url $(TORCH_CPU_INDEX) $(TORCH)+cpu
+endif
+	$(INSTALL) -r requirements.txt --editable .
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt
+	$(INSTALL) -r requirements-dev.txt
+	touch $@
+
+# A Chromium on PATH, or else Debian's if we may install it, or else Playwright's own.
+browser: $(VENV)/.installed-dev
+	@if command -v chromium >/dev/null; then :; \
+	elif test "$$(id -u)" = 0 && grep -qsx ID=debian /etc/os-release; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium >/dev/null; \
+	else $(BIN)/playwright install chromium; fi

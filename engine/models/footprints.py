@@ -1,0 +1,54 @@
+"""What one layer of each model keeps for the backward pass. The tests hold these counts against autograd's own."""
+
+from typing import NamedTuple
+
+from engine.options import Settings
+
+
+class Footprint(NamedTuple):
+    by_node: float  # tensors of [nodes, channels]
+    by_edge: float  # tensors of [edges, channels]
+    matrices: int  # weights of [channels, channels]
+    heads: int = 0  # of attention, whose plain form also lists the CNs' edges
+
+
+def mlp(settings: Settings, fused: bool) -> Footprint:
+    return Footprint(2 if fused else 3, 0, 1)
+
+
+def gcn(settings: Settings, fused: bool) -> Footprint:
+    return Footprint(2, 0, 1) if fused else Footprint(3, 2, 1)
+
+
+def gat(settings: Settings, fused: bool) -> Footprint:
+    return _attended(settings, fused, 2, 1)
+
+
+def uy(settings: Settings, fused: bool) -> Footprint:
+    if settings["form"] == "layers":
+        by_node, matrices = 2 if fused else 4, 2
+    else:
+        well = settings["delta"] > 0 and settings["potential"] == "double-well"
+        by_node, matrices = (well or settings["laplacian"] == "signed") * (1 if fused else 2), 0
+    if "attention" in settings:
+        return _attended(settings, fused, by_node + (settings["attention"] == "product"), matrices)
+    return Footprint(by_node, 0 if fused else 2, matrices)
+
+
+def pde(settings: Settings, fused: bool) -> Footprint:
+    model = settings["model"]
+    transports, diffuses = model not in ("diffusion", "wave", "mix-dw"), model not in ("advection", "burgers")
+    if settings["scheme"] == "printed":
+        copies = 2 if settings["orientation"] == "both" else 1
+        return Footprint(3, copies * (transports + 3 * diffuses + 2 * settings["edge_weights"]), 1)
+    if fused:
+        return Footprint(1 + transports, 0, 1)
+    return Footprint(2 + 2 * (transports and diffuses), 7 * transports + diffuses + settings["edge_weights"], 1)
+
+
+def _attended(settings: Settings, fused: bool, by_node: float, matrices: int) -> Footprint:
+    heads = settings.get("heads", 1)
+    score = heads / settings["hidden"]  # the size of a tensor of scores, beside one of channels
+    if fused:
+        return Footprint(by_node + 2 + 3 * score, 0, matrices, heads)
+    return Footprint(by_node + 1, 5.3 + 4 * score, matrices, heads)

@@ -1,0 +1,79 @@
+"""Estimate a run's memory before anything is built, and choose whether to recompute its layers."""
+
+import math
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+import torch
+from torch_geometric.data import Data
+
+from engine.errors import OrreryError
+from engine.models.backends import is_fused
+from engine.models.registry import MODELS
+from engine.options import Settings
+
+RECOMPUTE_ABOVE = 2e9  # bytes of kept states on the CPU, where other programs want memory too
+CONTROL_GROUP = Path("/sys/fs/cgroup")
+
+_FLOAT = 4
+_LANES = 16  # a kernel pads the channels of each head to a multiple of this
+_WORKING_STATES = 10  # beside the kept ones: the encoder's, the decoder's, and one layer's gradients
+_WEIGHT_COPIES = 6  # the weights, their gradient, Adam's two moments, the best epoch's and the next best
+_BYTES_AN_EDGE = 200  # its index arrays, while they are sorted
+
+
+class MemoryPlan(NamedTuple):
+    peak: float  # bytes
+    kept: float  # the part of it that waits for the backward pass
+    segment: int | None = None  # see Network.segment
+
+
+def plan_memory(config: Settings, data: Data, device: torch.device) -> MemoryPlan:
+    """Keep every layer if that is modest, or else recompute. A run that fits neither way is refused."""
+    free, whole = free_memory(device), estimate(config, data, device)
+    if whole.peak <= free and (whole.kept <= RECOMPUTE_ABOVE or device.type == "cuda"):
+        return whole
+    plan = min(whole, estimate(config, data, device, math.isqrt(config["layers"])), key=lambda plan: plan.peak)
+    if plan.peak > free:
+        sizes = [f"{name} ({config[name]})" for name in ("hidden", "layers", "cns_per_class") if config.get(name)]
+        fused = "" if is_fused(config["backend"], device) or device.type != "cpu" else ", or use the fused backend"
+        raise OrreryError(
+            f"This run needs about {plan.peak / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free on the "
+            f"{device.type.upper()}. Lower {' or '.join(sizes)}{fused}."
+        )
+    return plan
+
+
+def estimate(config: Settings, data: Data, device: torch.device, segment: int | None = None) -> MemoryPlan:
+    """What training adds to the memory that the loaded graph already takes."""
+    fused = device.type == "cpu" and is_fused(config["backend"], device)
+    layer, hidden, layers = MODELS[config["model"]].footprint(config, fused), config["hidden"], config["layers"]
+    classes = len(data.class_names)
+    cns = classes * config.get("cns_per_class", 0)
+    nodes, edges = data.num_nodes + cns, data.num_edges // 2
+    listed, width = edges, hidden
+    if fused:
+        heads = layer.heads or 1
+        width = heads * _LANES * math.ceil(hidden / heads / _LANES)
+    elif layer.heads:
+        listed += nodes // 2 + cns * (int(data.train_mask.sum()) + cns // 2)
+
+    state, by_edge = _FLOAT * nodes * width, _FLOAT * listed * hidden * layer.by_edge
+    each = layer.by_node * state + by_edge
+    kept = layers * each if segment is None else segment * each + 2 * state * math.ceil(layers / segment)
+    weights = _FLOAT * hidden * (data.num_features + layers * layer.matrices * hidden + cns + classes)
+    inputs = _FLOAT * (3 * data.x.numel() + 4 * nodes * classes) + _BYTES_AN_EDGE * listed
+    return MemoryPlan(kept + _WORKING_STATES * state + by_edge + _WEIGHT_COPIES * weights + inputs, kept, segment)
+
+
+def free_memory(device: torch.device) -> float:
+    if device.type == "cuda":
+        unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + unused
+    free: float = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # outside a container there is no such file, or it says "max"
+        used = dict(map(str.split, (CONTROL_GROUP / "memory.stat").read_text().splitlines()))["anon"]
+        free = min(free, int((CONTROL_GROUP / "memory.max").read_text()) - int(used))
+    return free
