@@ -1,0 +1,47 @@
+"""Measure Orrery, and print the result as Markdown. Run nothing else on the machine meanwhile."""
+
+import platform
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+import torch
+import torch_geometric
+
+from benchmarks import speed
+from benchmarks.cases import epoch_cases
+from engine.errors import OrreryError
+from engine.training.devices import choose_device
+
+
+def lines(arguments: Namespace) -> Iterator[str]:
+    device = choose_device(arguments.device)
+    cpu = f"{platform.machine()} with {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
+    hardware = torch.cuda.get_device_name() if device.type == "cuda" else cpu
+    yield f"{hardware}; float32; PyTorch {torch.__version__}, PyG {torch_geometric.__version__}\n"
+    if arguments.table == "epochs":
+        cases = [
+            case
+            for case in epoch_cases()
+            if arguments.graph in (None, case.graph_name) and arguments.model in (None, case.model)
+        ]
+        yield from speed.epochs(cases, device.type, arguments.turns)
+    elif arguments.table == "scaling":
+        yield from speed.scaling(device.type, arguments.turns)
+
+
+def main() -> None:
+    parser = ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("table", nargs="?", default="epochs", choices=("epochs", "scaling"))
+    parser.add_argument("--graph", choices=sorted({case.graph_name for case in epoch_cases()}), help="for epochs")
+    parser.add_argument("--model", choices=sorted({case.model for case in epoch_cases()}), help="for epochs")
+    parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"), help="for epochs and scaling")
+    parser.add_argument("--turns", type=int, default=5, choices=range(1, 101), metavar="N", help="of each contender")
+    try:
+        for line in lines(parser.parse_args()):
+            print(line, flush=True)
+    except OrreryError as error:
+        parser.exit(2, f"Error: {error}\n")
+
+
+if __name__ == "__main__":
+    main()

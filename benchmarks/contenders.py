@@ -1,0 +1,121 @@
+"""The ways to run one epoch: a training step with Adam, and an evaluation."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch_geometric.data import Data
+
+from benchmarks.pyg_models import Stock, stock_model
+from engine.errors import OrreryError
+from engine.models.inputs import Inputs
+from engine.models.network import build_network
+from engine.training.config import RunConfig
+from engine.training.loop import untrained_network
+from engine.training.memory import free_memory
+from engine.training.stepper import Stepper
+
+
+class Contender(NamedTuple):
+    epoch: Callable[[], object]
+    logits: Tensor | None = None  # before training, to be compared with the others'
+
+
+def orrery(config: RunConfig, data: Data, device: torch.device, backend: str = "auto") -> Contender:
+    network = untrained_network(config.changed(backend=backend), data, device)
+    step = Stepper(network, data)
+    with torch.no_grad():
+        return Contender(lambda: step().tolist(), network.eval()())
+
+
+def pyg(config: RunConfig, data: Data, device: torch.device, sparse: bool = False, compiled: bool = False) -> Contender:
+    torch.manual_seed(config["seed"])
+    weights = build_network(config.changed(backend="reference"), Inputs.of(data, False, device)).state_dict()
+    model = stock_model(config, copy(data).to(device), weights, sparse)
+    if compiled:
+        model.compile_parts()
+    _refuse_unless_it_fits(model, device)
+    rates = {"w.kernels": config.get("kernel_lr")}
+    groups = [{"params": [value], "lr": rates.get(name, config["lr"])} for name, value in model.named_parameters()]
+    optimizer = torch.optim.Adam(groups, weight_decay=config["weight_decay"], fused=True)
+
+    def epoch() -> object:
+        optimizer.zero_grad()
+        loss = model.train().loss()
+        loss.backward()
+        optimizer.step()
+        with torch.no_grad():
+            logits, labels = model.eval()()[model.val_nodes], model.y[model.val_nodes]
+            return torch.stack(
+                [loss, cross_entropy(logits, labels), (logits.argmax(1) == labels).float().mean()]
+            ).tolist()
+
+    with torch.no_grad():
+        return Contender(epoch, model.eval()())
+
+
+def floor(config: RunConfig, data: Data, device: torch.device) -> Contender:
+    """Each dense product: forward, its two gradients, and forward again. Sparse features have no dense product."""
+    hidden, model = config["hidden"], config["model"]
+    squares = {"advection": 1, "burgers": 1, "mix-ad": 2, "mix-aw": 2}.get(model, 0) * config["layers"]
+    shapes = [(hidden, hidden, True)] * squares + [(hidden, len(data.class_names), True)]
+    if data.x.count_nonzero() == data.x.numel():
+        shapes.append((data.num_features, hidden, False))
+    arrays = {
+        (a, b): [torch.rand(shape, device=device) for shape in ((len(data.x), a), (a, b), (len(data.x), b)) * 2]
+        for a, b, _ in set(shapes)
+    }
+
+    def epoch() -> None:
+        for a, b, has_input_gradient in shapes:
+            x, weight, gradient, to_x, to_weight, out = arrays[a, b]
+            torch.mm(x, weight, out=out)
+            torch.mm(x.T, gradient, out=to_weight)
+            if has_input_gradient:
+                torch.mm(gradient, weight.T, out=to_x)
+            torch.mm(x, weight, out=out)
+
+    return Contender(epoch)
+
+
+CONTENDERS: dict[str, Callable[[RunConfig, Data, torch.device], Contender]] = {
+    "Orrery": orrery,
+    "Orrery, fused": partial(orrery, backend="fused"),
+    "plain PyG": pyg,
+    "sparse PyG": partial(pyg, sparse=True),
+    "compiled PyG": partial(pyg, compiled=True),
+    "floor": floor,
+}
+
+
+def contenders_for(model: str, device: str) -> list[str]:
+    """A sparse adjacency serves only a linear sum, and on the CPU Orrery's default is the fused backend already."""
+    absent = {"sparse PyG": model in ("uygat", "advection", "burgers"), "Orrery, fused": device == "cpu"}
+    return [name for name in CONTENDERS if not absent.get(name)]
+
+
+def _refuse_unless_it_fits(model: Stock, device: torch.device) -> None:
+    depth = model.depth
+    none, one = (_kept_bytes(model, layers) for layers in (0, 1))
+    model.depth = depth
+    needed = none + (one - none) * (depth + 1)  # one more layer's worth for the backward pass
+    if needed > free_memory(device):
+        raise OrreryError(f"needs about {needed / 1e9:.0f} GB")
+
+
+def _kept_bytes(model: Stock, layers: int) -> int:
+    sizes = {}
+
+    def count(saved: Tensor) -> Tensor:
+        if saved.layout == torch.strided:
+            sizes[saved.untyped_storage().data_ptr()] = saved.untyped_storage().nbytes()
+        return saved.detach()
+
+    model.depth = layers
+    with torch.autograd.graph.saved_tensors_hooks(count, lambda saved: saved):
+        model.train().loss()
+    return sum(sizes.values())

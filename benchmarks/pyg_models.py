@@ -1,0 +1,132 @@
+"""The benchmarked networks in stock PyG, with the weights of an Orrery network. They share no computation with it."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, dropout
+from torch_geometric.data import Data
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
+from torch_geometric.utils import add_self_loops, degree, scatter, to_torch_csr_tensor
+
+from benchmarks.pyg_layers import Convolution, SignedAttention, Transport
+from engine.options import Settings
+
+
+class Stock(nn.Module):
+    """`opening`, `layer` and `closing` are what torch.compile gets, so that its wait does not grow with depth."""
+
+    def __init__(self, settings: Settings, data: Data, weights: dict[str, Tensor], sparse: bool) -> None:
+        super().__init__()
+        self.settings, self.sparse, self.depth, self.rate = settings, sparse, settings["layers"], settings["dropout"]
+        trained = {name.replace(".", "_"): x.clone() for name, x in weights.items() if x.is_floating_point()}
+        self.w = nn.ParameterDict(trained)
+        self.x = nn.functional.normalize(data.x, p=1) if settings["normalize_features"] else data.x
+        self.y, self.edge_index, self.classes = data.y, data.edge_index, len(data.class_names)
+        self.train_nodes, self.val_nodes = data.train_mask.nonzero().flatten(), data.val_mask.nonzero().flatten()
+        self.convolve = Convolution()
+        self.adjacency = self.stored(*gcn_norm(data.edge_index, num_nodes=len(self.x)), len(self.x))
+
+    def stored(self, edges: Tensor, weight: Tensor, size: int) -> tuple[Tensor, Tensor | None]:
+        return (to_torch_csr_tensor(edges, weight, size), None) if self.sparse else (edges, weight)
+
+    def drop(self, x: Tensor) -> Tensor:
+        return dropout(x, self.rate, self.training)
+
+    def opening(self) -> Tensor:
+        return self.drop(torch.addmm(self.w["encoder_bias"], self.drop(self.x), self.w["encoder"]).relu())
+
+    def closing(self, u: Tensor) -> Tensor:
+        return nn.functional.linear(self.drop(u), self.w["decoder_weight"], self.w["decoder_bias"])
+
+    def loss(self) -> Tensor:
+        return cross_entropy(self()[self.train_nodes], self.y[self.train_nodes])
+
+    def compile_parts(self) -> None:
+        for name in ("opening", "layer", "closing"):
+            setattr(self, name, torch.compile(getattr(self, name)))
+
+
+class GCN(Stock):
+    """Two layers, as GCNConv(cached=True) computes them."""
+
+    def forward(self) -> Tensor:
+        return self.closing(self.layer(self.opening()))
+
+    def opening(self) -> Tensor:
+        return self.drop(self.x) @ self.w["encoder"]
+
+    def layer(self, h: Tensor) -> Tensor:
+        return (self.convolve(h, *self.adjacency) + self.w["biases_0"]).relu()
+
+    def closing(self, u: Tensor) -> Tensor:
+        return self.convolve(self.drop(u) @ self.w["maps_0_weight"].T, *self.adjacency) + self.w["biases_1"]
+
+
+class UY(Stock):
+    """The flow with one added CN a class. Label masking changes the edges, so only evaluation's can be cached."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.attend = SignedAttention()
+        self.with_every_label = self.joined(self.train_nodes)
+
+    def joined(self, members: Tensor) -> tuple[Tensor, Tensor | None]:
+        size, labels = len(self.x) + self.classes, torch.arange(self.classes, device=members.device)
+        block = torch.cartesian_prod(members, len(self.x) + labels).T
+        sign = torch.where(self.y[members, None] == labels, 1.0, -1.0).flatten()
+        edges = torch.cat([self.edge_index, block, block.flip(0)], dim=1)
+        weight = torch.cat([sign.new_ones(self.edge_index.shape[1]), sign, sign])
+        edges, weight = add_self_loops(edges, weight, num_nodes=size)
+        if self.settings["model"] == "uygat":
+            return edges, weight
+        scale = scatter(weight.abs(), edges[0], dim_size=size).rsqrt()
+        return self.stored(edges, scale[edges[0]] * weight * scale[edges[1]], size)
+
+    def forward(self, members: Tensor | None = None) -> Tensor:
+        adjacency = self.with_every_label if members is None else self.joined(members)
+        u = torch.cat([self.opening(), self.w["wiring_features"]])
+        for _ in range(self.depth):
+            u = self.layer(u, *adjacency)
+        return self.closing(u)[: len(self.x)]
+
+    def layer(self, u: Tensor, edges: Tensor, weight: Tensor | None) -> Tensor:
+        if self.settings["model"] == "uygat":
+            moved = self.attend(u, edges, weight, self.w["coupling_query"], self.w["coupling_key"])
+        else:
+            moved = self.convolve(u, edges, weight)
+        return u.lerp(moved, self.settings["step"])
+
+    def loss(self) -> Tensor:
+        scored, shown = self.train_nodes[torch.randperm(len(self.train_nodes))].tensor_split(2)
+        return cross_entropy(self(shown)[scored], self.y[scored])
+
+
+class PDE(Stock):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.transport = Transport()
+        self.scale = (degree(self.edge_index[0], len(self.x)) + 1).rsqrt()[:, None]
+
+    def forward(self) -> Tensor:
+        u = self.opening()
+        if self.settings["model"] == "burgers":
+            u = u / u.amax(dim=0).clamp_min(1e-6)
+        previous = u.clone()
+        for kernel in self.w["kernels"].unbind()[: self.depth]:
+            u, previous = self.layer(u, previous, kernel), u
+        return self.closing(u)
+
+    def layer(self, u: Tensor, previous: Tensor, kernel: Tensor) -> Tensor:
+        model, h, z = self.settings["model"], self.settings["step"], u @ kernel
+        carried = u * u.abs() / 2 if model == "burgers" else u
+        leaving = self.scale * self.transport(self.scale * carried, self.scale * z, self.edge_index)
+        if model in ("advection", "burgers"):
+            return u - h * leaving
+        alpha = self.w["logits_alpha"].sigmoid()
+        mixed = u - (1 - alpha) * h**2 * (z - self.convolve(z, *self.adjacency)) @ kernel.T - alpha * h * leaving
+        return mixed + (1 - alpha) * (u - previous) if model == "mix-aw" else mixed
+
+
+def stock_model(settings: Settings, data: Data, weights: dict[str, Tensor], sparse: bool = False) -> Stock:
+    return {"gcn": GCN, "uygcn": UY, "uygat": UY}.get(settings["model"], PDE)(settings, data, weights, sparse)

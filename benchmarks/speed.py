@@ -1,0 +1,56 @@
+"""The tables of docs/speed.md, in Markdown, a row at a time."""
+
+from collections.abc import Iterator
+
+from benchmarks.cases import Case, Generated
+from benchmarks.contenders import contenders_for
+from benchmarks.tables import header, row
+from benchmarks.timing import Timing, time_in_turns
+
+_SMALL = Generated(20_000, 100_000)
+TENFOLD = {
+    "layers": (Case("cora", "mix-ad", 16), Case("cora", "mix-ad", 160)),
+    "edges": (Case(_SMALL, "mix-ad", 8), Case(_SMALL._replace(edges=1_000_000), "mix-ad", 8)),
+    "edges and nodes": (Case(_SMALL, "mix-ad", 8), Case(Generated(200_000, 1_000_000), "mix-ad", 8)),
+}
+
+
+def epochs(cases: list[Case], device: str, turns: int) -> Iterator[str]:
+    names = contenders_for("gcn", device)
+    yield header("Graph", "Model", "Layers", *(f"{name}, ms" for name in names), "× plain", "× best", "÷ floor")
+    memory = [header("Graph", "Model", "Layers", *(f"{name}, MB" for name in names[:-1]), "Added ÷ plain")]
+    for case in cases:
+        entries = [(name, case) for name in contenders_for(case.model, device)]
+        timings = {timing.name: timing for timing in time_in_turns(entries, device, turns)}
+        ran = {name: timing for name, timing in timings.items() if timing.seconds}
+        own, plain = ran.get("Orrery"), ran.get("plain PyG")
+        best = min((ran[name] for name in ran if "PyG" in name), key=lambda timing: timing.median, default=None)
+        ratios = (_ratio(plain, own), _ratio(best, own), _ratio(own, ran["floor"]))
+        labels = (case.graph_name, case.model, case.layers)
+        yield row(*labels, *(_time(timings.get(name)) for name in names), *ratios)
+        share = f"{own.added / plain.added:.2f}" if own and plain else "–"
+        memory.append(row(*labels, *(_memory(ran.get(name)) for name in names[:-1]), share))
+    yield from ["", *memory]
+
+
+def scaling(device: str, turns: int) -> Iterator[str]:
+    yield header("Ten times the", "From", "Before, ms", "After, ms", "Ratio")
+    for name, (small, large) in TENFOLD.items():
+        before, after = time_in_turns([("Orrery", small), ("Orrery", large)], device, turns)
+        yield row(
+            name, f"{small.graph_name}, {small.layers} layers", _time(before), _time(after), _ratio(after, before)
+        )
+
+
+def _time(timing: Timing | None) -> str:
+    if timing is None:
+        return "–"
+    return timing.refusal or f"{1e3 * timing.median:,.{1 if timing.median < 0.1 else 0}f} ({timing.spread:.0%})"
+
+
+def _memory(timing: Timing | None) -> str:
+    return f"{timing.peak / 1e6:,.0f} (+{timing.added / 1e6:,.0f})" if timing else "–"
+
+
+def _ratio(first: Timing | None, second: Timing | None) -> str:
+    return f"{first.median / second.median:.1f}" if first and second and first.seconds and second.seconds else "–"
