@@ -86,6 +86,20 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start to bring these lanes into the cache. It is only a hint, and harmless on an absent matrix."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        for_reading, every_level, as_data = _INDEX(0), _INDEX(3), _INDEX(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, every_level, as_data])
+
+    return types.void(matrix, row, column), generate
+
+
+@intrinsic
 def zeros(_: Any) -> Any:
     return _LANES(), _lanewise(lambda builder: _VECTOR(None))
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from engine.kernels.arguments import Floats, Indices, Matrix
-from engine.kernels.lanes import WIDTH, load, store, zeros
+from engine.kernels.lanes import WIDTH, load, prefetch, store, zeros
 from engine.kernels.launch import Kernel
-from engine.kernels.rows import Rows
+from engine.kernels.rows import Rows, upcoming
 
 
 @Kernel
@@ -30,6 +30,7 @@ def propagate(
             gathered = scale[i] * own
             for entry in range(rows.starts[i], rows.starts[i + 1]):
                 j = rows.columns[entry]
+                prefetch(x, upcoming(rows.columns, entry), c)
                 gathered += weight[rows.slots[entry]] * scale[j] * load(x, j, c)
             store(out, i, c, (1 - step) * own + step * scale[i] * gathered)
 

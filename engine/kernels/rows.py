@@ -3,9 +3,13 @@
 from typing import NamedTuple
 
 import torch
+from numba import int64, uint64
 from torch import Tensor
 
 from engine.kernels.arguments import Indices
+from engine.kernels.launch import helper
+
+LOOK_AHEAD = 8
 
 
 class Rows(NamedTuple):
@@ -17,6 +21,12 @@ class Rows(NamedTuple):
     starts: Indices
     columns: Indices
     slots: Indices
+
+
+@helper
+def upcoming(columns: Indices, entry: int) -> int:
+    """The column of an entry that is due soon. Neighbours lie all over memory, so kernels ask for them early."""
+    return columns[uint64(min(int64(entry) + LOOK_AHEAD, len(columns) - 1))]
 
 
 def compress(size: int, rows: Tensor, columns: Tensor, slots: Tensor) -> Rows:

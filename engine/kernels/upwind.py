@@ -8,8 +8,9 @@ A flux only changes sign when its edge is read from the other end, so the gradie
 from typing import Any, NamedTuple
 
 from engine.kernels.arguments import Floats, Indices, Matrix
-from engine.kernels.lanes import WIDTH, load, store, total, where_positive, zeros
+from engine.kernels.lanes import WIDTH, load, prefetch, store, total, where_positive, zeros
 from engine.kernels.launch import Kernel, helper
+from engine.kernels.rows import upcoming
 
 
 class Stencil(NamedTuple):
@@ -50,12 +51,16 @@ def step(
                 y_i, leaving = load(y, i, c), zeros()
                 for entry in entries:
                     own, j = edges.own[entry], edges.columns[entry]
+                    prefetch(y, upcoming(edges.columns, entry), c)
                     leaving += own * edges.conductance[entry] * (own * y_i - edges.other[entry] * load(y, j, c))
                 result -= terms.diffusion * leaving
             if len(z):
                 z_i, carried_i, leaving = load(z, i, c), _carried(u_i, terms.burgers), zeros()
                 for entry in entries:
                     own, other, j = edges.own[entry], edges.other[entry], edges.columns[entry]
+                    soon = upcoming(edges.columns, entry)
+                    prefetch(z, soon, c)
+                    prefetch(u, soon, c)
                     slope = own * z_i - other * load(z, j, c)
                     upstream = where_positive(slope, own * carried_i, other * _carried(load(u, j, c), terms.burgers))
                     leaving += own * edges.speed[entry] * upstream * (slope / (abs(slope) + terms.softness))
@@ -103,6 +108,10 @@ def step_gradients(
                 to_z = to_carried = zeros()
                 for entry in entries:
                     own, other, j = edges.own[entry], edges.other[entry], edges.columns[entry]
+                    soon = upcoming(edges.columns, entry)
+                    prefetch(g, soon, c)
+                    prefetch(z, soon, c)
+                    prefetch(u, soon, c)
                     rise = other * load(g, j, c) - own * g_i
                     to_y += own * edges.conductance[entry] * rise
                     slope = own * z_i - other * load(z, j, c)
@@ -118,6 +127,7 @@ def step_gradients(
             else:
                 for entry in entries:
                     own, j = edges.own[entry], edges.columns[entry]
+                    prefetch(g, upcoming(edges.columns, entry), c)
                     to_y += own * edges.conductance[entry] * (edges.other[entry] * load(g, j, c) - own * g_i)
             if len(to.y):
                 store(to.y, i, c, to_y)
