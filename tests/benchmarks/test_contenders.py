@@ -1,0 +1,37 @@
+"""The benchmark compares like with like. Nothing here asserts a speed."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from benchmarks import contenders
+from benchmarks.cases import DEEP, SHALLOW, Case, Generated
+from benchmarks.timing import time_in_turns
+from engine.errors import OrreryError
+
+CPU, TINY = torch.device("cpu"), Generated(60, 200, 8, 3)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("model", SHALLOW + DEEP)
+def test_stock_pyg_computes_what_orrery_does(model):
+    case = Case(TINY, model, 2)
+    names = [name for name in contenders.contenders_for(model, "cpu") if name not in ("compiled PyG", "floor")]
+    ours, *stock = (contenders.CONTENDERS[name](case.config(), case.data(), CPU) for name in names)
+    for contender in stock:
+        assert_close(contender.logits, ours.logits)
+        assert torch.tensor(contender.epoch()).isfinite().all()
+
+
+def test_a_contender_that_cannot_fit_is_not_run(monkeypatch):
+    monkeypatch.setattr(contenders, "free_memory", lambda _: 1e6)
+    case = Case(TINY, "mix-ad", 64)
+    with pytest.raises(OrreryError, match="needs about"):
+        contenders.pyg(case.config(), case.data(), CPU)
+
+
+def test_each_contender_is_timed_or_says_why_not():
+    fits, too_large = Case(TINY, "gcn", 2), Case(TINY, "mix-ad", 1024, {"hidden": 4096})
+    *timed, refused = time_in_turns([("Orrery", fits), ("plain PyG", fits), ("Orrery", too_large)], "cpu", turns=1)
+    assert all(timing.seconds and timing.peak > 0 for timing in timed)
+    assert not refused.seconds and "needs about" in refused.refusal

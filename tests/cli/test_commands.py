@@ -1,0 +1,83 @@
+import json
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import engine
+from tests.processes import ORRERY, orrery, wait_for
+
+KARATE = ("--dataset", "karate", "--model", "gcn")
+
+
+def assert_refused(result, message):
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr and "Traceback" not in result.stderr
+
+
+def test_train_and_runs_write_one_json_value_and_agree_with_python():
+    trained = json.loads(orrery("train", *KARATE, "--epochs", 7, "--patience", 0, "--seed", 2, "--json").stdout)
+    assert (trained["status"], trained["epochs"], trained["config"]["seed"]) == ("finished", 7, 2)
+    assert trained["seconds_per_epoch"] > 0
+    assert json.loads(orrery("runs", "--json").stdout) == [trained]
+    assert trained["run_id"] in orrery("runs").stdout
+    again = engine.train(**trained["config"])
+    assert (again.val_accuracy, again.test_accuracy) == (trained["val_accuracy"], trained["test_accuracy"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train --dataset corra", "Did you mean 'cora'?"),
+        ("train --layers 1000000000", "layers must be a whole number from 1 to 1,024"),
+        ("train --hidden -1", "hidden must be"),
+        ("train --lr nan", "lr must be a number"),
+        ("train --model mlp --cns-per-class 2", "mlp has no option cns_per_class"),
+        ("train --layer 2", "--layers"),
+        ("trian", "train"),
+        ("app --port 0", "--port"),
+    ],
+)
+def test_bad_input(arguments, message):
+    assert_refused(orrery(*arguments.split()), message)
+    assert engine.list_runs() == []
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
+def test_cuda_without_one():
+    assert_refused(orrery("train", "--device", "cuda"), "no CUDA device")
+
+
+def test_a_port_in_use():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert_refused(orrery("app", "--port", taken.getsockname()[1]), "is in use")
+
+
+@pytest.mark.parametrize("command", ["train", "runs"])
+def test_an_unwritable_home(command, home):
+    home.write_text("a file, where a folder should be")
+    assert_refused(orrery(command), "set ORRERY_HOME")
+
+
+def test_ctrl_c_reports_the_run_so_far():
+    arguments = ["train", *KARATE, "--epochs", "100000", "--patience", "0", "--json"]
+    with subprocess.Popen([*ORRERY, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        wait_for(lambda: any(run.epochs for run in engine.list_runs()))
+        process.send_signal(signal.SIGINT)
+        run = json.load(process.stdout)
+    assert (process.returncode, run["status"]) == (130, "stopped") and run["best_epoch"]
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("import engine.cli.main, engine.api.queue", {"torch", "numba", "streamlit", "plotly"}),
+        ("import engine; engine.train('karate', epochs=1)", {"streamlit", "plotly", "pyvista", "typer", "pydantic"}),
+    ],
+)
+def test_libraries_load_only_when_they_are_needed(code, absent):
+    loaded = orrery("-c", f"import sys; {code}; print(*sys.modules)", command=[sys.executable], check=True)
+    assert not absent & set(loaded.stdout.split())

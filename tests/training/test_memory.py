@@ -1,0 +1,54 @@
+import pytest
+import torch
+
+import engine
+from engine.training import memory
+from engine.training.config import RunConfig
+from engine.training.loop import untrained_network
+from tests.graphs import PRINTED, VARIANTS, network_on, random_data, variant_name
+
+CPU = torch.device("cpu")
+
+
+def kept_by_autograd(network):
+    sizes = {}
+
+    def count(saved):
+        sizes[saved.untyped_storage().data_ptr()] = saved.untyped_storage().nbytes()
+        return saved
+
+    with torch.autograd.graph.saved_tensors_hooks(count, lambda saved: saved):
+        network.train()(network.wiring.draw_roles()[0])
+    return sum(sizes.values())
+
+
+@pytest.mark.parametrize("backend", ["fused", "reference"])
+@pytest.mark.parametrize("settings", VARIANTS + PRINTED, ids=variant_name)
+def test_the_estimate_for_a_layer_is_what_autograd_keeps(settings, backend):
+    data = random_data(600, density=0.02)
+    shallow, deep = (network_on(data, **settings, backend=backend, hidden=64, layers=layers) for layers in (2, 4))
+    estimated = memory.estimate(deep.settings, data, CPU).kept - memory.estimate(shallow.settings, data, CPU).kept
+    assert estimated == pytest.approx(kept_by_autograd(deep) - kept_by_autograd(shallow), rel=0.3)
+
+
+def test_layers_are_recomputed_only_when_they_would_not_fit(monkeypatch):
+    config, data = RunConfig.resolve({"layers": 64}), random_data(600)
+    whole = untrained_network(config, data, CPU)
+    monkeypatch.setattr(memory, "free_memory", lambda _: 0.9 * memory.estimate(config, data, CPU).peak)
+    recomputed = untrained_network(config, data, CPU)
+    assert (whole.segment, recomputed.segment) == (None, 8)
+    assert kept_by_autograd(recomputed) < kept_by_autograd(whole) / 5
+
+
+def test_a_run_that_cannot_fit_is_refused_before_it_is_stored():
+    with pytest.raises(engine.OrreryError, match=r"needs about 4\d\d\.\d GB, and .* is free.*Lower hidden \(4096\)"):
+        engine.train("karate", "mix-ad", layers=1024, hidden=4096, device="cpu")
+    assert engine.list_runs() == []
+
+
+@pytest.mark.parametrize(("limit", "is_binding"), [("3000\n", True), ("max\n", False)])
+def test_a_containers_limit_counts(tmp_path, monkeypatch, limit, is_binding):
+    (tmp_path / "memory.max").write_text(limit)
+    (tmp_path / "memory.stat").write_text("anon 1000\nfile 1500\n")
+    monkeypatch.setattr(memory, "CONTROL_GROUP", tmp_path)
+    assert (memory.free_memory(CPU) == 2000) is is_binding
