@@ -22,7 +22,7 @@ check: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/.installed
+benchmark: $(VENV)/.installed-dev browser
 	$(BIN)/python -m benchmarks $(ARGS)
 
 setup: $(VENV)/.installed

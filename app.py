@@ -7,19 +7,19 @@ from pathlib import Path
 import streamlit as st
 
 from engine.api.queue import serving_queue
+from pages.widgets.address import page_file
 from pages.widgets.messages import explaining
 
-ROOT = Path(__file__).parent
-LOGO = str(ROOT / "assets" / "logo.svg")
+LOGO = str(Path(__file__).parent / "assets" / "logo.svg")
 
 
 def main() -> None:
     st.set_page_config(page_title="Orrery", page_icon=LOGO, layout="wide")
     st.logo(LOGO, size="large")
     pages = [
-        st.Page(ROOT / "pages" / "data.py", title="Data", icon=":material/hub:"),
-        st.Page(ROOT / "pages" / "train.py", title="Train", icon=":material/model_training:", default=True),
-        st.Page(ROOT / "pages" / "depth.py", title="Depth", icon=":material/layers:"),
+        st.Page(page_file("data"), title="Data", icon=":material/hub:"),
+        st.Page(page_file("train"), title="Train", icon=":material/model_training:", default=True),
+        st.Page(page_file("depth"), title="Depth", icon=":material/layers:"),
     ]
     with explaining():
         st.navigation(pages, position="top").run()

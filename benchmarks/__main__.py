@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import torch
 import torch_geometric
 
-from benchmarks import speed
+from benchmarks import accuracy, speed
 from benchmarks.cases import epoch_cases
 from engine.errors import OrreryError
 from engine.training.devices import choose_device
@@ -27,15 +27,21 @@ def lines(arguments: Namespace) -> Iterator[str]:
         yield from speed.epochs(cases, device.type, arguments.turns)
     elif arguments.table == "scaling":
         yield from speed.scaling(device.type, arguments.turns)
+    elif arguments.table == "accuracy":
+        yield from accuracy.table(device.type)
+    else:
+        from benchmarks import waits  # it needs a browser
+
+        yield from waits.table(arguments.turns)
 
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("table", nargs="?", default="epochs", choices=("epochs", "scaling"))
+    parser.add_argument("table", nargs="?", default="epochs", choices=("epochs", "scaling", "accuracy", "waits"))
     parser.add_argument("--graph", choices=sorted({case.graph_name for case in epoch_cases()}), help="for epochs")
     parser.add_argument("--model", choices=sorted({case.model for case in epoch_cases()}), help="for epochs")
-    parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"), help="for epochs and scaling")
-    parser.add_argument("--turns", type=int, default=5, choices=range(1, 101), metavar="N", help="of each contender")
+    parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"), help="for all but waits")
+    parser.add_argument("--turns", type=int, default=5, choices=range(1, 101), metavar="N", help="for all but accuracy")
     try:
         for line in lines(parser.parse_args()):
             print(line, flush=True)

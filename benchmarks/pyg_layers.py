@@ -1,4 +1,4 @@
-"""The benchmarked steps, as a PyG user writes them. `edges` is an edge index or, where it can be, a sparse adjacency."""
+"""The benchmarked steps, as a PyG user writes them. `edges` is an edge index or a sparse adjacency."""
 
 import torch
 from torch import Tensor

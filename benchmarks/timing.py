@@ -95,7 +95,8 @@ def _serve(pipe: Connection, name: str, case: Case, device_name: str) -> None:
     try:
         contender = CONTENDERS[name](case.config(), data, device)
     except OrreryError as error:
-        return pipe.send((str(error), None))
+        pipe.send((str(error), None))
+        return
 
     def epochs(seconds: float, most: int = sys.maxsize) -> list[float]:
         times: list[float] = []

@@ -5,7 +5,7 @@ import streamlit as st
 from engine.api.access import read_only
 from engine.api.datasets import download_size, fetch
 from engine.data.catalogue import DATASETS
-from pages.widgets.address import read_config
+from pages.widgets.address import page_file, read_config
 from pages.widgets.controls import control
 from pages.widgets.messages import plain, progress_bar
 
@@ -23,7 +23,7 @@ with settings:
             control(config, name)
     st.markdown(plain(spec.summary))
     st.caption(plain(f"Credit: {spec.credit}"))
-    st.page_link("pages/train.py", label="Train on it", icon=":material/model_training:")
+    st.page_link(page_file("train"), label="Train on it", icon=":material/model_training:")
 
 with picture:
     if size := download_size(config):

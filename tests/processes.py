@@ -6,7 +6,7 @@ import sys
 import time
 
 ORRERY = [sys.executable, "-m", "engine.cli"]
-PATIENCE_SECONDS = 180  # a bound for a hang, and not a measure of speed
+PATIENCE_SECONDS = 120  # a bound for a hang, and not a measure of speed
 
 
 def orrery(*arguments, command=ORRERY, **options):

@@ -6,7 +6,8 @@ import networkx as nx
 import numpy as np
 from torch_geometric.data import Data
 
-from engine.data.graphs import UNLABELLED, undirected_edges
+from engine.data.catalogue import UNLABELLED
+from engine.data.graphs import undirected_edges
 
 
 @dataclass(frozen=True)

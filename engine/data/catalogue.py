@@ -5,6 +5,7 @@ from typing import Literal
 
 from engine.options import Option
 
+UNLABELLED = -1  # the class of a node that has none
 SPLITS = ("public", "geom-gcn", "random", "balanced")
 GENERATED_SPLITS = ("random", "balanced")
 

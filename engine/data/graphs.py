@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 from torch_geometric.data import Data
 from torch_geometric.utils import remove_self_loops, to_undirected
 
-UNLABELLED = -1
-
 
 def make_graph(features: ArrayLike, edges: ArrayLike, labels: ArrayLike, class_names: Sequence[str] = ()) -> Data:
     """An undirected graph without duplicate edges or self-loops, from `edges` of shape [edges, 2].

@@ -10,9 +10,8 @@ import torch
 from torch_geometric.data import Data
 
 from engine.data.built_in import BUILDERS
-from engine.data.catalogue import DATASETS, GENERATED_SPLITS, DatasetSpec
+from engine.data.catalogue import DATASETS, GENERATED_SPLITS, UNLABELLED, DatasetSpec
 from engine.data.files import Progress, locate
-from engine.data.graphs import UNLABELLED
 from engine.data.readers import READERS, read_split
 from engine.data.splits import balanced_split, random_split
 from engine.options import Settings

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from torch_geometric.data import Data
 
-from engine.data.graphs import UNLABELLED, make_graph
+from engine.data.catalogue import UNLABELLED
+from engine.data.graphs import make_graph
 
 
 def read_planetoid(paths: Mapping[str, Path]) -> Data:

@@ -3,7 +3,7 @@
 import numpy as np
 from torch_geometric.data import Data
 
-from engine.data.graphs import UNLABELLED
+from engine.data.catalogue import UNLABELLED
 
 
 def random_split(labels: np.ndarray, seed: int) -> np.ndarray:

@@ -1,17 +1,16 @@
 """Loss and accuracy by epoch. Test accuracy is never drawn, so that it cannot guide a choice of epoch."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import plotly.graph_objects as go
 
-from engine.figures.style import NEUTRAL, RUN_COLOURS, blank_figure
+from engine.figures.style import CURVES, NEUTRAL, Measure, blank_figure
 from engine.training.records import Epoch
 
 
-def curve_figure(history: Sequence[Epoch], measure: Literal["loss", "accuracy"], best: int | None = None) -> go.Figure:
+def curve_figure(history: Sequence[Epoch], measure: Measure, best: int | None = None) -> go.Figure:
     figure = blank_figure(280, xaxis_title="Epoch", yaxis_title=measure.capitalize(), hovermode="x unified")
-    for prefix, name, colour in (("train", "Training", NEUTRAL), ("val", "Validation", RUN_COLOURS[1])):
+    for prefix, name, colour in CURVES:
         figure.add_scatter(
             x=[epoch.epoch for epoch in history],
             y=[getattr(epoch, f"{prefix}_{measure}") for epoch in history],

@@ -35,6 +35,7 @@ def balance_figure(statistics: GraphStatistics) -> go.Figure:
     colours = [class_colour(label) for label in range(len(names))]
     for role, counts, opacity in zip(ROLES, statistics.class_counts, (1, 0.65, 0.4, 0.15), strict=True):
         if counts.any():
-            marker = {"color": colours, "opacity": opacity}
-            figure.add_bar(x=counts, y=names, name=role.capitalize(), orientation="h", marker=marker)
+            figure.add_bar(
+                x=counts, y=names, name=role.capitalize(), orientation="h", marker_color=colours, opacity=opacity
+            )
     return figure.update_yaxes(autorange="reversed", type="category")

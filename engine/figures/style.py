@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from html import escape
+from typing import Literal
 
 import numpy as np
 import plotly.graph_objects as go
 
-from engine.data.graphs import UNLABELLED
+from engine.data.catalogue import UNLABELLED
 
 # Petroff's ten colours (2021), chosen to stay apart under the common kinds of colour blindness.
 CLASS_COLOURS = (
@@ -16,6 +17,9 @@ CLASS_COLOURS = (
 NEUTRAL = "#8a8f9c"
 FAINT = "rgba(138, 143, 156, 0.25)"
 RUN_COLOURS = ("#d1608d", "#14a38b")  # unlike any class
+CURVES = (("train", "Training", NEUTRAL), ("val", "Validation", RUN_COLOURS[1]))
+
+Measure = Literal["loss", "accuracy"]
 
 
 def class_colour(label: int) -> str:

@@ -8,6 +8,7 @@ from threading import Event, Thread
 
 from engine.data.loading import load
 from engine.errors import OrreryError
+from engine.options import Settings
 from engine.runs.execution import execute, prepare
 from engine.runs.ownership import owning
 from engine.runs.store import Store
@@ -16,6 +17,14 @@ from engine.training.loop import fit
 
 POLL_SECONDS = 0.05
 RETRY_SECONDS = 5.0
+
+# Together these call every kernel. The likeliest first run comes first.
+_WARM_UPS: tuple[Settings, ...] = (
+    {},
+    {"dataset": "karate", "model": "uygcn", "delta": 1},
+    {"dataset": "karate", "model": "uygat"},
+    {"dataset": "karate", "edge_weights": True},
+)
 
 
 def train_next(store: Store, closing: Event) -> bool:
@@ -34,20 +43,25 @@ def train_next(store: Store, closing: Event) -> bool:
 
 
 def serve(closing: Event) -> None:
+    """Between runs, pay for the imports and the kernels before anyone waits for them."""
+    cold = list(_WARM_UPS)
     while not closing.is_set():
         try:
             with Store() as store:
                 while not closing.is_set():
-                    if not train_next(store, closing):
+                    if train_next(store, closing):
+                        continue
+                    if cold:
+                        _warm_up(cold.pop(0))
+                    else:
                         closing.wait(POLL_SECONDS)
         except OrreryError as error:
             logging.error("%s", error)
             closing.wait(RETRY_SECONDS)
 
 
-def _warm_up() -> None:
-    """Pay for the imports and the first calls before anyone waits for them."""
-    config = RunConfig.resolve({"epochs": 1, "layers": 1})
+def _warm_up(settings: Settings) -> None:
+    config = RunConfig.resolve({"epochs": 1, "layers": 1, **settings})
     fit(config, load(config))
 
 
@@ -60,5 +74,4 @@ def _close_with_parent(closing: Event) -> None:
 if __name__ == "__main__":
     parent_gone = Event()
     Thread(target=_close_with_parent, args=(parent_gone,), daemon=True).start()
-    _warm_up()
     serve(parent_gone)

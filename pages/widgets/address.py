@@ -1,5 +1,7 @@
 """Keep the settings in the URL. They follow the user from page to page, and survive a reload."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from engine.errors import OrreryError
@@ -7,6 +9,10 @@ from engine.training.config import RunConfig
 from pages.widgets.messages import show_error
 
 RUN = "run"  # the one parameter that is not a setting
+
+
+def page_file(name: str) -> Path:
+    return Path(__file__).parents[1] / f"{name}.py"
 
 
 def read_config() -> RunConfig:

@@ -11,7 +11,7 @@ from engine.figures.captions import duration, run_caption
 from engine.runs.run import Run
 from pages.widgets.messages import explaining, plain
 
-BUSY_POLL_SECONDS = 0.4
+BUSY_POLL_SECONDS = 0.3
 IDLE_POLL_SECONDS = 3
 
 

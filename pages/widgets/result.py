@@ -1,5 +1,7 @@
 """One run: its curves and, once it has ended, its scores beside the baselines."""
 
+from typing import get_args
+
 import streamlit as st
 
 from engine.api.access import read_only
@@ -7,9 +9,11 @@ from engine.api.queue import submit_once
 from engine.api.runs import baseline_config, find_run, get_history
 from engine.figures.captions import counted, duration, percent, run_caption
 from engine.figures.curves import curve_figure
+from engine.figures.live_curves import live_curve
+from engine.figures.style import Measure
 from engine.runs.run import Run
 from engine.training.config import RunConfig
-from pages.widgets.address import write_config
+from pages.widgets.address import page_file, write_config
 from pages.widgets.charts import show_chart
 from pages.widgets.messages import explaining, plain, show_error
 from pages.widgets.progress import run_progress
@@ -22,12 +26,13 @@ def run_view(run: Run) -> None:
         else:
             _outcome(run)
     history = get_history(run.run_id)
-    if history or run.active:
-        loss, accuracy = st.columns(2)
-        with loss:
-            show_chart(curve_figure(history, "loss", run.best_epoch), "loss", "Loss by epoch")
-        with accuracy:
-            show_chart(curve_figure(history, "accuracy", run.best_epoch), "accuracy", "Accuracy by epoch")
+    for column, measure in zip(st.columns(2), get_args(Measure), strict=True):
+        with column:
+            if run.active:
+                described = f"{measure.title()} up to epoch {len(history)}"
+                st.image(live_curve(history, measure, run.config["epochs"]), width="stretch", alt=described)
+            elif history:
+                show_chart(curve_figure(history, measure, run.best_epoch), measure, f"{measure.title()} by epoch")
     if not run.active:
         _next_steps(run)
 
@@ -76,7 +81,9 @@ def _next_steps(run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if run.best_epoch:
             label = f"Play its {counted(run.config['layers'], 'layer')}"
-            st.page_link("pages/depth.py", label=label, icon=":material/play_circle:", query_params={"run": run.run_id})
+            st.page_link(
+                page_file("depth"), label=label, icon=":material/play_circle:", query_params={"run": run.run_id}
+            )
         if run.config != st.session_state["config"]:
             icon = ":material/tune:"
             st.button("Use its settings", icon=icon, type="tertiary", on_click=write_config, args=(run.config,))

@@ -50,7 +50,7 @@ def test_every_preset_value_is_one_that_a_user_could_give():
             for x in value.values() if isinstance(value, dict) else [value]:
                 assert repr(OPTIONS[name].parse(x)) == repr(x), name
         for name, wanted in rule["when"].items():
-            assert all(OPTIONS[name].parse(x) == x for x in wanted)
+            assert all(OPTIONS[name].parse(x) == x for x in (wanted.values() if isinstance(wanted, dict) else wanted))
 
 
 @pytest.mark.parametrize(("layers", "step"), [(1, 0.8), (64, 0.3), (256, 0.075)])

@@ -1,0 +1,46 @@
+"""The curves of a run in training, as SVG.
+
+Streamlit rebuilds a Plotly chart whenever its data change, which flickers and takes the cores from the training.
+"""
+
+import math
+from collections.abc import Sequence
+
+from engine.figures.style import CURVES, FAINT, NEUTRAL, Measure
+from engine.training.records import Epoch
+
+WIDTH, HEIGHT = 440, 280
+LEFT, RIGHT, TOP, BOTTOM = 58, 425, 34, 228
+MAX_POINTS = 500
+
+
+def live_curve(history: Sequence[Epoch], measure: Measure, epochs: int) -> str:
+    """The horizontal axis is fixed at `epochs`, so the curves grow across it."""
+    history = [*history[:: len(history) // MAX_POINTS + 1], *history[-1:]]
+    values = {prefix: [getattr(epoch, f"{prefix}_{measure}") for epoch in history] for prefix, _, _ in CURVES}
+    top = 1 if measure == "accuracy" else _round_up(max([*values["train"], *values["val"], 1e-3]))
+    upright = f'<g transform="rotate(-90)">{_text(-(TOP + BOTTOM) / 2, 12, measure.title())}</g>'
+    parts = [_text((LEFT + RIGHT) / 2, HEIGHT - 10, "Epoch"), upright]
+    for share in (0, 0.2, 0.4, 0.6, 0.8, 1):
+        y, label = BOTTOM + share * (TOP - BOTTOM), f"{share:.0%}" if measure == "accuracy" else f"{share * top:.3g}"
+        parts += [f'<path d="M{LEFT} {y}H{RIGHT}" stroke="{FAINT}"/>', _text(LEFT - 6, y + 4, label, "end")]
+    for tick in {0, epochs // 2, epochs}:
+        parts.append(_text(LEFT + tick / epochs * (RIGHT - LEFT), BOTTOM + 20, str(tick)))
+    for place, (prefix, name, colour) in enumerate(CURVES):
+        points = " ".join(
+            f"{LEFT + epoch.epoch / epochs * (RIGHT - LEFT):.1f},{BOTTOM + value / top * (TOP - BOTTOM):.1f}"
+            for epoch, value in zip(history, values[prefix], strict=True)
+        )
+        pen, x = f'fill="none" stroke="{colour}" stroke-width="2" stroke-linecap="round"', LEFT + 90 * place
+        parts += [f'<polyline points="{points}" {pen}/><path d="M{x} 16h24" {pen}/>', _text(x + 30, 20, name, "start")]
+    style = f'width="{WIDTH}" height="{HEIGHT}" fill="{NEUTRAL}" font-family="sans-serif" font-size="11"'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" {style}>{"".join(parts)}</svg>'
+
+
+def _round_up(value: float) -> float:
+    unit = 10.0 ** math.floor(math.log10(value)) / 2
+    return unit * math.ceil(value / unit)
+
+
+def _text(x: float, y: float, words: str, anchor: str = "middle") -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{words}</text>'

@@ -1,0 +1,104 @@
+"""The pages, without a browser or a worker."""
+
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+import engine
+from engine.models.registry import MODELS
+from tests.conftest import ROOT
+from tests.processes import PATIENCE_SECONDS
+
+
+def visit(page="train", **address):
+    app = AppTest.from_file(Path(__file__).with_name("entry.py"), default_timeout=PATIENCE_SECONDS)
+    app.query_params.update(address)
+    app.run()
+    if page != "train":
+        app.switch_page(str(ROOT / "pages" / f"{page}.py"))
+        app.query_params.update(address)
+        app.run()
+    assert not app.exception
+    return app
+
+
+def words(elements):
+    return " ".join(element.value.replace("\\", "") for element in elements)
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+    assert not app.exception
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_form_shows_each_model_with_its_command(model):
+    app = visit(model=model, layers="5")
+    assert app.code[0].value == f"orrery train --dataset digits --model {model} --layers 5"
+    assert app.number_input(key="setting-layers").value == 5 and not app.error
+
+
+def test_a_change_reaches_the_address_the_equation_and_the_queue():
+    app = visit(alpha="0.25")
+    app.number_input(key="setting-cns_per_class").set_value(3).run()
+    assert app.query_params["cns_per_class"] == "3"
+    assert "0.75" in app.latex[0].value and "CN" in app.latex[0].value
+    press(app, "Train")
+    baseline, run = engine.list_runs()
+    assert (run.config["cns_per_class"], run.config["alpha"], baseline.config["model"]) == (3, 0.25, "mlp")
+    press(app, "Stop")
+    assert engine.get_run(run.run_id).status == "stopped"
+
+
+@pytest.mark.parametrize("page", ["train", "data"])
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [
+        ({"layers": "1000000000"}, "layers must be a whole number"),
+        ({"lr": "nan"}, "lr must be a number"),
+        ({"model": "[x](y)"}, "Unknown model '[x](y)'"),
+        ({"colour": "red"}, "Unknown option"),
+    ],
+)
+def test_a_hand_edited_address_gets_one_message_and_keeps_the_rest(page, address, message):
+    app = visit(page, dataset="karate", **address)
+    assert len(app.error) == 1 and message in words(app.error) and "](" not in app.error[0].value
+    assert app.selectbox(key="setting-dataset").value == "karate"
+
+
+@pytest.mark.parametrize("page", ["train", "depth"])
+def test_an_unknown_run_gets_a_message(page):
+    assert "There is no run 'gone'" in words(visit(page, run="gone").error)
+
+
+def test_a_result_stands_beside_its_baselines():
+    mlp, run = engine.train("karate", "mlp"), engine.train("karate", "gcn")
+    shown = {metric.label: metric.value for metric in visit(run=run.run_id).metric}
+    expected = {"Test accuracy": run.test_accuracy, "MLP": mlp.test_accuracy, "Majority class": run.majority_accuracy}
+    assert shown.items() >= {label: f"{value:.1%}" for label, value in expected.items()}.items()
+
+
+def test_a_diverged_run_gives_its_advice_on_both_pages():
+    run = engine.train("karate", "wave", step=100, layers=64)
+    assert "Try a step below 100" in words(visit(run=run.run_id).error)
+    assert "Try a step below 100" in words(visit("depth", run=run.run_id).warning)
+
+
+def test_one_press_queues_the_deep_pair_once():
+    app = visit("depth")
+    for _ in range(2):
+        press(app, "Train the deep pair")
+    assert [(run.config["model"], run.config["layers"]) for run in engine.list_runs()] == [("mix-ad", 64), ("gcn", 64)]
+
+
+def test_offline_the_data_page_says_which_files_are_needed():
+    app = visit("data", dataset="texas")
+    press(app, app.button[0].label)
+    assert "out1_graph_edges.txt" in words(app.error)
+
+
+def test_an_unwritable_home_gets_one_message(home):
+    home.write_text("a file, where a folder should be")
+    app = visit()
+    assert len(app.error) == 1 and "set ORRERY_HOME" in words(app.error)

@@ -1,0 +1,57 @@
+"""Serve the app, and open it in a Chromium that can reach nothing else."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+from tests.processes import ORRERY, PATIENCE_SECONDS, free_port, wait_for
+
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--enable-unsafe-swiftshader",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@contextmanager
+def served(command=(*ORRERY, "app", "--port"), **options):
+    """The address of a server. `command` ends with the flag that takes the port."""
+    port = free_port()
+    environment = options.pop("env", os.environ) | {"STREAMLIT_SERVER_HEADLESS": "true"}
+    with subprocess.Popen([*command, str(port)], env=environment, **options) as server:
+
+        def listening():
+            assert server.poll() is None, "the server ended"
+            with socket.socket() as trial:
+                return trial.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            wait_for(listening)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def opened(address, **context_options):
+    """A page. At the end, it must have had no script error and have asked for nothing outside `address`."""
+    problems = []
+
+    def block(route):
+        problems.append(route.request.url)
+        route.abort()
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
+        page = browser.new_page(**{"viewport": {"width": 1440, "height": 900}} | context_options)
+        page.set_default_timeout(1000 * PATIENCE_SECONDS)
+        page.route(re.compile(f"^(?!{re.escape(address)}/)"), block)
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        yield page
+    assert not problems, problems
