@@ -24,8 +24,11 @@ _CORA: list[dict[str, object]] = [
     {"model": "advection", "layers": 4, "scheme": "printed"},
 ]
 _TEXAS: list[dict[str, object]] = [
-    *({"model": model} for model in ("mlp", "gcn", "uygcn", "uygat")),
+    {"model": "mlp"},
+    {"model": "gcn"},
+    {"model": "uygcn"},
     {"model": "uygcn", "cns_per_class": 0},
+    {"model": "uygat"},
 ]
 SETS = [("cora", "public", 3, _CORA), ("texas", "balanced", 10, _TEXAS)]
 

@@ -25,7 +25,8 @@ class Stock(nn.Module):
         self.y, self.edge_index, self.classes = data.y, data.edge_index, len(data.class_names)
         self.train_nodes, self.val_nodes = data.train_mask.nonzero().flatten(), data.val_mask.nonzero().flatten()
         self.convolve = Convolution()
-        self.adjacency = self.stored(*gcn_norm(data.edge_index, num_nodes=len(self.x)), len(self.x))
+        edges, weight = gcn_norm(data.edge_index, num_nodes=len(self.x))
+        self.adjacency = self.stored(edges, weight, len(self.x))
 
     def stored(self, edges: Tensor, weight: Tensor, size: int) -> tuple[Tensor, Tensor | None]:
         return (to_torch_csr_tensor(edges, weight, size), None) if self.sparse else (edges, weight)

@@ -83,7 +83,7 @@ class _Runner:
         return self._pipe.recv()
 
     def close(self) -> None:
-        self._process.terminate()
+        self._pipe.close()
         self._process.join()
 
 
@@ -110,8 +110,16 @@ def _serve(pipe: Connection, name: str, case: Case, device_name: str) -> None:
 
     epochs(WARM_SECONDS if device.type == "cpu" else float("inf"), WARM_EPOCHS)
     pipe.send((None, None if contender.logits is None else contender.logits.cpu().numpy()))
-    while pipe.recv() is None:
+    while _asked_again(pipe):
         seconds = epochs(TURN_SECONDS)
         resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         peak = torch.cuda.max_memory_allocated() if on_gpu else resident
         pipe.send((seconds, peak, peak - before))
+
+
+def _asked_again(pipe: Connection) -> bool:
+    try:
+        pipe.recv()
+    except EOFError:
+        return False
+    return True
