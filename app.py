@@ -8,6 +8,7 @@ import streamlit as st
 
 from engine.api.queue import serving_queue
 from pages.widgets.address import page_file
+from pages.widgets.loading import start_loading
 from pages.widgets.messages import explaining
 
 LOGO = str(Path(__file__).parent / "assets" / "logo.svg")
@@ -20,6 +21,9 @@ def main() -> None:
         st.Page(page_file("data"), title="Data", icon=":material/hub:"),
         st.Page(page_file("train"), title="Train", icon=":material/model_training:", default=True),
         st.Page(page_file("depth"), title="Depth", icon=":material/layers:"),
+        st.Page(page_file("spectra"), title="Spectra", icon=":material/equalizer:"),
+        st.Page(page_file("squashing"), title="Squashing", icon=":material/compress:"),
+        st.Page(page_file("sandbox"), title="Sandbox", icon=":material/waves:"),
     ]
     with explaining():
         st.navigation(pages, position="top").run()
@@ -28,6 +32,7 @@ def main() -> None:
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     with serving_queue():
+        start_loading()
         yield
 
 

@@ -5,15 +5,14 @@ import streamlit as st
 from engine.api.access import read_only
 from engine.api.queue import submit_with_baseline
 from engine.api.runs import active_runs, get_run, list_runs
-from engine.runs.run import Run
+from engine.runs.run import CAPTURED, Run
 from pages.widgets.address import RUN, change_config, read_config
 from pages.widgets.form import equation, further_settings, main_settings
 from pages.widgets.messages import explaining, progress_bar
 from pages.widgets.past_runs import past_runs
 from pages.widgets.progress import live, run_progress
 from pages.widgets.result import run_view
-
-LISTED_RUNS = 500
+from pages.widgets.run_choice import LISTED_RUNS
 
 
 def runs_in_view(active: list[Run]) -> None:
@@ -66,7 +65,7 @@ with results:
     equation(config)
     live(runs_in_view, active)
 
-if ended := [run for run in list_runs(limit=LISTED_RUNS) if not run.active]:
+if ended := [run for run in list_runs(limit=LISTED_RUNS) if not run.active and run.kind != CAPTURED]:
     st.subheader("Past runs", anchor=False)
     st.caption("Tick a run to see it above.")
     past_runs(ended)

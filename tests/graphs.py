@@ -85,3 +85,9 @@ PRINTED = [
 
 def variant_name(settings):
     return "-".join(str(value) if isinstance(value, str) else name for name, value in settings.items())
+
+
+def data_of(graph):
+    """From NetworkX, with random features."""
+    labels = torch.arange(len(graph)) % CLASSES
+    return with_split(make_graph(torch.rand(len(graph), 5), list(graph.edges), labels), random_split(labels.numpy(), 0))

@@ -1,102 +1,99 @@
-// One run's canvas. Its data comes from engine/figures/player.py.
+// One scene's canvas, with its legend, hover tip and followed node.
 
-const FULL_SCALE = 32767
-const MARGIN = 26
 const HOVER_REACH = 14
+const MAX_TRAILS = 40
 
-function unpack(text, Type) {
-  return new Type(Uint8Array.from(atob(text), (character) => character.charCodeAt(0)).buffer)
+function brief(number) {
+  const plain = number === 0 || (Math.abs(number) >= 1e-3 && Math.abs(number) < 1e4)
+  return plain ? Number(number.toPrecision(2)).toString() : number.toExponential(0)
 }
 
-// A box is [centre x, centre y, half width, half height].
-function enclosing(boxes) {
-  const [x, y] = [0, 1].map((axis) => [
-    Math.min(...boxes.map((box) => box[axis] - box[axis + 2])),
-    Math.max(...boxes.map((box) => box[axis] + box[axis + 2])),
-  ])
-  return [(x[0] + x[1]) / 2, (y[0] + y[1]) / 2, (x[1] - x[0]) / 2, (y[1] - y[0]) / 2]
-}
-
-function factorText(factor) {
-  return factor < 1e4 ? Number(factor.toPrecision(2)).toString() : factor.toExponential(0)
+function download(name, address) {
+  Object.assign(document.createElement("a"), { download: name, href: address }).click()
 }
 
 class Panel {
-  constructor(figure, run) {
-    this.run = run
-    this.positions = unpack(run.positions, Int16Array)
-    this.edges = unpack(run.edges, Uint32Array)
-    this.depth = run.boxes.length - 1
-    this.whole = enclosing(run.boxes)
-    this.count = run.labels.length
-    this.screen = new Float32Array(2 * this.count)
-    this.cns = new Set(run.cns)
-    this.classes = new Map(run.classes.map((entry) => [entry.label, { ...entry, points: [] }]))
-    run.labels.forEach((label, point) => this.cns.has(point) || this.classes.get(label).points.push(point))
-    ;[this.canvas, this.state, this.tip] = ["canvas", ".state", ".tip"].map((part) => figure.querySelector(part))
-    figure.querySelector("figcaption").textContent = run.title
-    this.canvas.setAttribute("aria-label", `Node features of ${run.title}`)
-    this.fillLegend(figure.querySelector(".legend"))
+  constructor(figure, scene, player) {
+    Object.assign(this, { scene, player, cns: new Set(scene.cns), screen: new Float32Array(2 * scene.count) })
+    for (const part of ["state", "tip", "legend"]) this[part] = figure.querySelector(`.${part}`)
+    this.canvas = figure.querySelector("canvas")
+    figure.querySelector("figcaption span").textContent = scene.title
+    this.canvas.setAttribute("aria-label", scene.title)
+    this.fillLegend()
     this.canvas.onpointermove = (event) => this.hover([event.offsetX, event.offsetY])
     this.canvas.onpointerleave = () => this.hover(null)
+    this.canvas.onclick = (event) => player.follow(scene.names[this.nearest(event.offsetX, event.offsetY)])
+    figure.querySelector(".png").onclick = () => download(`frame-${this.frame}.png`, this.picture())
+    figure.querySelector(".csv").onclick = () =>
+      download(`frame-${this.frame}.csv`, `data:text/csv,${encodeURIComponent(scene.table(this.frame))}`)
   }
 
-  fillLegend(legend) {
+  fillLegend() {
+    const { scene, legend } = this
     const add = (text) => legend.appendChild(Object.assign(document.createElement("li"), { textContent: text }))
-    for (const { name, colour } of this.run.classes) add(name).style.setProperty("--colour", colour)
+    if (scene.values) {
+      this.ramp = Object.assign(add(""), { className: "ramp" })
+      this.ramp.style.setProperty("--colour", `linear-gradient(to right, ${scene.ramp})`)
+    } else for (const { name, colour } of scene.groups) add(name).style.setProperty("--colour", colour)
     if (this.cns.size) add("Collapsing node").className = "cn"
   }
 
-  // `time` is a layer, or lies between two while playing. A shallower run waits at its last layer.
+  follow(name) {
+    const point = this.scene.names.indexOf(name)
+    this.followed = point < 0 ? null : [point, ...this.scene.neighbours(point)]
+  }
+
+  // `time` is a frame, or lies between two while playing. A shallower scene waits at its last frame.
   draw(time, { zoom, edges }) {
-    const { canvas } = this
-    const [width, height, ratio] = [canvas.clientWidth, canvas.clientHeight, window.devicePixelRatio]
-    const pixels = [Math.round(width * ratio), Math.round(height * ratio)]
+    const { canvas, scene } = this
+    const view = { width: canvas.clientWidth, height: canvas.clientHeight, zoom }
+    const ratio = window.devicePixelRatio
+    const pixels = [Math.round(view.width * ratio), Math.round(view.height * ratio)]
     if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) [canvas.width, canvas.height] = pixels
     const context = canvas.getContext("2d")
     context.setTransform(ratio, 0, 0, ratio, 0, 0)
-    context.clearRect(0, 0, width, height)
+    context.clearRect(0, 0, view.width, view.height)
 
-    time = Math.min(time, this.depth)
-    const fit = (box) => Math.min((width / 2 - MARGIN) / box[2], (height / 2 - MARGIN) / box[3], Number.MAX_VALUE)
-    this.place(time, width, height, zoom, fit)
+    time = Math.min(time, scene.depth)
+    this.frame = Math.round(time)
+    const share = time % 1
+    const [before, after] = [Math.floor(time), Math.ceil(time)].map((frame) => scene.placing(frame, view))
+    for (let index = 0; index < this.screen.length; index++) {
+      this.screen[index] = (1 - share) * before(index >> 1, index & 1) + share * after(index >> 1, index & 1)
+    }
+    const groups = scene.groupsAt(this.frame, zoom)
+    const radius = Math.min(6, Math.max(2, (scene.moves ? 110 : 170) / Math.sqrt(scene.count)))
+    context.globalAlpha = this.followed ? 0.2 : 0.85
     if (edges) this.drawEdges(context)
-    this.drawPoints(context)
-
-    const layer = Math.round(time)
-    this.state.textContent = `Layer ${layer} of ${this.depth} · ${this.describe(layer, zoom, fit)}`
+    this.drawDots(context, groups, radius)
+    context.globalAlpha = 1
+    context.strokeStyle = this.ink ??= getComputedStyle(canvas).color
+    if (this.followed) this.drawFollowed(context, groups, radius, Math.floor(time), view)
+    this.drawCns(context, groups)
+    this.describe(view)
     this.hover(this.pointer)
   }
 
-  describe(layer, zoom, fit) {
-    const box = this.run.boxes[layer]
-    if (!box[2] && !box[3]) return "every node is at one point"
-    const scale = zoom ? `zoomed in ${factorText(fit(box) / fit(this.whole))} times` : "fixed scale"
-    return `${scale} · showing ${Math.round(100 * this.run.varianceShown[layer])}% of the variance`
-  }
-
-  place(time, width, height, zoom, fit) {
-    const { screen, positions, count } = this
-    const before = Math.floor(time)
-    screen.fill(0)
-    for (const [layer, share] of [[before, 1 - (time - before)], [before + 1, time - before]]) {
-      if (!share) continue
-      const box = this.run.boxes[layer]
-      const view = zoom ? box : this.whole
-      const scale = fit(view)
-      for (const [axis, middle, sign] of [[0, width / 2, 1], [1, height / 2, -1]]) {
-        const offset = middle + sign * scale * (box[axis] - view[axis])
-        const stretch = (sign * scale * box[axis + 2]) / FULL_SCALE
-        for (let index = axis; index < 2 * count; index += 2) {
-          screen[index] += share * (offset + stretch * positions[2 * count * layer + index])
-        }
-      }
+  describe(view) {
+    const { scene, frame, followed } = this
+    const box = scene.box(frame)
+    const parts = [this.player.frameName(frame, scene.depth)]
+    if (!box[2] && !box[3]) parts.push("every node is at one point")
+    else if (scene.moves) {
+      const factor = scene.fit(box, view) / scene.fit(scene.whole, view)
+      parts.push(view.zoom ? `zoomed in ${brief(factor)} times` : "fixed scale", scene.notes?.[frame])
     }
+    if (followed) parts.push(`following ${scene.names[followed[0]]} and ${followed.length - 1} neighbours`)
+    this.state.textContent = parts.filter(Boolean).join(" · ")
+    if (!this.ramp) return
+    const top = brief(scene.topAt(frame, view.zoom))
+    this.ramp.textContent = `${scene.valueName}, from −${top} to ${top}`
   }
 
   drawEdges(context) {
-    const { screen, edges } = this
-    context.strokeStyle = `rgba(138, 143, 156, ${Math.min(0.5, 10 / Math.sqrt(edges.length))})`
+    const { screen } = this
+    const { edges } = this.scene
+    context.strokeStyle = `rgba(138, 143, 156, ${Math.min(0.7, 12 / Math.sqrt(edges.length))})`
     context.lineWidth = 1 / window.devicePixelRatio // a hairline, which browsers draw many times faster
     context.beginPath()
     for (let index = 0; index < edges.length; index += 2) {
@@ -106,31 +103,67 @@ class Panel {
     context.stroke()
   }
 
-  drawPoints(context) {
-    const { screen } = this
-    const radius = Math.min(6, Math.max(2, 110 / Math.sqrt(this.count)))
-    context.globalAlpha = 0.85
-    for (const { colour, points } of this.classes.values()) {
+  drawDots(context, groups, radius, only) {
+    for (const { colour, points } of groups) {
       context.fillStyle = colour
       for (const point of points) {
+        if (only && !only.has(point)) continue
         context.beginPath()
-        context.arc(screen[2 * point], screen[2 * point + 1], radius, 0, 2 * Math.PI)
+        context.arc(this.screen[2 * point], this.screen[2 * point + 1], radius, 0, 2 * Math.PI)
         context.fill()
       }
     }
-    context.globalAlpha = 1
-    context.strokeStyle = getComputedStyle(this.canvas).color
-    context.lineWidth = 1.5
-    const reach = this.cns.size > 100 ? 6 : 10
-    for (const point of this.cns) {
-      const [x, y] = [screen[2 * point], screen[2 * point + 1]]
-      context.fillStyle = this.classes.get(this.run.labels[point]).colour
+  }
+
+  drawFollowed(context, groups, radius, lastFrame, view) {
+    const at = (point) => [this.screen[2 * point], this.screen[2 * point + 1]]
+    const [chosen, ...neighbours] = this.followed
+    const past = Array.from({ length: view.zoom ? 0 : lastFrame + 1 }, (_, frame) => this.scene.placing(frame, view))
+    const line = (points, width, dash = []) => {
+      context.lineWidth = width
+      context.setLineDash(dash)
       context.beginPath()
-      for (const [dx, dy] of [[1, 0], [0, 1], [-1, 0], [0, -1]]) context.lineTo(x + reach * dx, y + reach * dy)
-      context.closePath()
-      context.fill()
+      for (const point of points) context.lineTo(...point)
       context.stroke()
     }
+    for (const point of neighbours) line([at(chosen), at(point)], 1, [3, 3])
+    for (const point of this.followed.slice(0, MAX_TRAILS)) {
+      line([...past.map((place) => [place(point, 0), place(point, 1)]), at(point)], point === chosen ? 2 : 0.6)
+    }
+    this.drawDots(context, groups, radius + 3, new Set(this.followed))
+    context.lineWidth = 2
+    context.beginPath()
+    context.arc(...at(chosen), radius + 6, 0, 2 * Math.PI)
+    context.stroke()
+  }
+
+  drawCns(context, groups) {
+    context.lineWidth = 1.5
+    const reach = this.cns.size > 100 ? 6 : 10
+    for (const { colour, points } of this.cns.size ? groups : []) {
+      context.fillStyle = colour
+      for (const point of points.filter((point) => this.cns.has(point))) {
+        const [x, y] = [this.screen[2 * point], this.screen[2 * point + 1]]
+        context.beginPath()
+        for (const [dx, dy] of [[1, 0], [0, 1], [-1, 0], [0, -1]]) context.lineTo(x + reach * dx, y + reach * dy)
+        context.closePath()
+        context.fill()
+        context.stroke()
+      }
+    }
+  }
+
+  picture() {
+    const { width, height } = this.canvas
+    const copy = Object.assign(document.createElement("canvas"), { width, height })
+    const context = copy.getContext("2d")
+    context.fillStyle = getComputedStyle(this.canvas).getPropertyValue("--st-background-color")
+    context.fillRect(0, 0, width, height)
+    context.drawImage(this.canvas, 0, 0)
+    context.fillStyle = this.ink
+    context.font = `${12 * window.devicePixelRatio}px sans-serif`
+    context.fillText(`${this.scene.title} · ${this.state.textContent}`, 10, height - 10, width - 20)
+    return copy.toDataURL()
   }
 
   hover(pointer) {
@@ -138,13 +171,9 @@ class Panel {
     const point = pointer ? this.nearest(...pointer) : -1
     this.tip.hidden = point < 0
     if (point < 0) return
-    const { names, labels, predicted, roles, roleNames, classNames } = this.run
-    const lines = [`${names[point]}: ${this.classes.get(labels[point]).name}`]
-    if (point < roles.length) {
-      lines.push(this.cns.has(point) ? "Picked as a CN" : `Split: ${roleNames[roles[point]]}`)
-      lines.push(`Predicted: ${classNames[predicted[point]]}`)
-    }
-    this.tip.textContent = lines.join("\n")
+    const { scene } = this
+    const value = scene.values && `${scene.valueName}: ${brief(scene.valuesAt(this.frame)[point])}`
+    this.tip.textContent = `${scene.names[point]}: ${[scene.details?.[point], value].filter(Boolean).join("\n")}`
     const [x, y] = [this.screen[2 * point], this.screen[2 * point + 1]]
     this.tip.style.left = `${x > this.canvas.clientWidth / 2 ? x - 12 - this.tip.offsetWidth : x + 12}px`
     this.tip.style.top = `${y + 8}px`
@@ -152,7 +181,7 @@ class Panel {
 
   nearest(x, y) {
     let [best, least] = [-1, HOVER_REACH]
-    for (let point = 0; point < this.count; point++) {
+    for (let point = 0; point < this.scene.count; point++) {
       const distance = Math.hypot(this.screen[2 * point] - x, this.screen[2 * point + 1] - y)
       if (distance <= least) [best, least] = [point, distance]
     }

@@ -6,12 +6,13 @@ from itertools import accumulate
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
 
-from engine.analysis.energy import dirichlet_energy, mean_square
+from engine.analysis import layout
 from engine.analysis.projection import Projection, aligned, moments
+from engine.analysis.subject import Subject
+from engine.data.files import Progress
 from engine.data.sampling import Sample, sample_graph
-from engine.models.network import Network
+from engine.errors import OrreryError
 
 MAX_NODES = 5000
 MAX_POINTS = 1_000_000  # nodes × layers, which sets what the browser is sent
@@ -19,69 +20,91 @@ MAX_POINTS = 1_000_000  # nodes × layers, which sets what the browser is sent
 
 @dataclass(frozen=True)
 class Trajectories:
-    """The points are the sample's nodes and then the CNs that are not among them. Layer 0 is the encoder's output."""
+    """The points are the sample's nodes and then the CNs that are not among them.
 
+    The layers run from 0 up to the last one whose features are finite.
+    """
+
+    checksum: str  # of the graph
     sample: Sample
+    rows: Tensor  # of each point in the states
     plane: np.ndarray  # [layers + 1, points, 2]
     space: np.ndarray  # [layers + 1, points, 3]
     names: list[str]
     labels: np.ndarray
-    predicted: np.ndarray  # for the sample's nodes
+    predicted: np.ndarray | None  # for the sample's nodes, if the model gives logits
     is_cn: np.ndarray
     shared: bool  # whether one projection serves every layer
     variance_shown: list[float]  # the share of each layer's variance that lies in the plane
-    energy: list[float]  # this and the next are over all of the graph's own nodes and edges
-    mean_square: list[float]
+    widths: list[int]
 
 
-@torch.no_grad()
-def trace(network: Network, data: Data) -> Trajectories:
-    """Layers in one basis share one projection. Others get their own, turned to match the layer before."""
-    graph, wiring = network.inputs.graph, network.wiring
-    sample = sample_graph(data, min(MAX_NODES, MAX_POINTS // (network.settings["layers"] + 1)))
+def trace(subject: Subject, drawable: bool = False, progress: Progress | None = None) -> Trajectories:
+    """Layers in one basis share one projection. Others get their own, turned to match the layer before.
+
+    A `drawable` sample is one that the graph's layout can take.
+    """
+    data, edges = subject.data, subject.signed.collapsing if subject.signed else None
+    most = min(layout.MAX_NODES if drawable else MAX_NODES, MAX_POINTS // (subject.depth + 1))
+    sample = sample_graph(data, most, hubs=drawable)
     nodes = torch.from_numpy(sample.nodes)
-    further = ~torch.isin(wiring.cns, nodes)
-    rows = torch.cat([nodes, wiring.cns[further]])
-    shared = _shared_projection(network, nodes) if network.one_basis else None
-    points, shown, energy, squares = [], [], [], []
+    cns, cn_class = (edges.cns, edges.cn_class) if edges else (nodes[:0], nodes[:0])
+    further = ~torch.isin(cns, nodes)
+    rows = torch.cat([nodes, cns[further]])
+    shared = _shared_projection(subject, nodes, progress) if subject.one_basis else None
+    points, shown, widths, finite = [], [], [], True
 
     def record(state: Tensor) -> None:
+        nonlocal finite
         x = state[rows].double()
-        own = x[: len(nodes)]
-        points.append(projected := (shared or Projection.principal(*moments(own)))(x))
-        variance = float(own.var(dim=0).sum())
-        shown.append(float(projected[: len(nodes), :2].var(dim=0).sum()) / variance if variance else 1.0)
-        energy.append(dirichlet_energy(graph, state[: graph.size]))
-        squares.append(mean_square(state[: graph.size]))
+        if finite := finite and bool(x.isfinite().all()):
+            own = x[: len(nodes)]
+            points.append(projected := (shared or Projection.principal(*moments(own)))(x))
+            variance, in_plane = (float((y - y.mean(dim=0)).square().sum()) for y in (own, projected[: len(own), :2]))
+            shown.append(min(in_plane / variance, 1) if variance else 1.0)
+            widths.append(x.shape[1])
 
-    logits = network(watch=record)
+    logits = subject.walk(record, progress, "Projecting")
+    if not points:
+        raise OrreryError("The features hold NaN or infinity before the first layer, so there is nothing to draw.")
     plane, space = ([layer[:, :dimensions] for layer in points] for dimensions in (2, 3))
     if not shared:
         plane, space = (list(accumulate(path, lambda before, layer: aligned(layer, before))) for path in (plane, space))
     return Trajectories(
+        checksum=data.checksum,
         sample=sample,
+        rows=rows,
         plane=torch.stack(plane).numpy(),
         space=torch.stack(space).numpy(),
-        names=[f"Node {row}" if row < graph.size else f"Added CN {row - graph.size}" for row in rows.tolist()],
-        labels=torch.cat([data.y[nodes], wiring.cn_class[further]]).numpy(),
-        predicted=logits[nodes].argmax(dim=1).numpy(),
-        is_cn=torch.isin(rows, wiring.cns).numpy(),
+        names=[f"Node {row}" if row < len(data.y) else f"Added CN {row - len(data.y)}" for row in rows.tolist()],
+        labels=torch.cat([data.y[nodes], cn_class[further]]).numpy(),
+        predicted=None if logits is None or not finite else logits[nodes].argmax(dim=1).numpy(),
+        is_cn=torch.isin(rows, cns).numpy(),
         shared=shared is not None,
         variance_shown=shown,
-        energy=energy,
-        mean_square=squares,
+        widths=widths,
     )
 
 
-def _shared_projection(network: Network, nodes: Tensor) -> Projection:
+def channel_values(subject: Subject, paths: Trajectories, channel: int, progress: Progress | None = None) -> np.ndarray:
+    """[layers + 1, points], and NaN in a layer that is too narrow to have this channel."""
+    values, absent = [], torch.full(paths.rows.shape, torch.nan)
+    subject.walk(
+        lambda x: values.append(x[paths.rows, channel] if channel < x.shape[1] else absent), progress, "Reading"
+    )
+    return torch.stack(values[: len(paths.plane)]).numpy()
+
+
+def _shared_projection(subject: Subject, nodes: Tensor, progress: Progress | None) -> Projection | None:
     """The directions in which nodes differ most, over all layers. It takes a pass of its own, so no layer is kept."""
     centres, scatter = [], torch.zeros((), dtype=torch.float64)
 
     def add(state: Tensor) -> None:
         nonlocal scatter
         centre, about_centre = moments(state[nodes].double())
-        centres.append(centre)
-        scatter = scatter + about_centre
+        if about_centre.isfinite().all():
+            centres.append(centre)
+            scatter = scatter + about_centre
 
-    network(watch=add)
-    return Projection.principal(torch.stack(centres).mean(dim=0), scatter)
+    subject.walk(add, progress, "Choosing the directions")
+    return Projection.principal(torch.stack(centres).mean(dim=0), scatter) if centres else None

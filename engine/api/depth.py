@@ -1,16 +1,32 @@
-"""Look inside a stored run, layer by layer."""
+"""Look inside a stored run, or a user's own model, layer by layer."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from engine.analysis.trajectories import Trajectories, trace
+from engine.analysis.capture import capture
+from engine.analysis.diagnosis import Diagnosis, diagnose
+from engine.analysis.measures import LayerMeasures, measure
+from engine.analysis.subject import Subject
+from engine.api.access import require_writable
 from engine.api.datasets import fetch
-from engine.api.runs import get_run
-from engine.models.network import Network
+from engine.api.runs import get_run, open_store
+from engine.data.loading import load
+from engine.errors import OrreryError
+from engine.figures.captions import model_caption
+from engine.runs.captured import Capture, load_capture, save_capture
 from engine.runs.checkpoint import restore
+from engine.runs.run import CAPTURED, Run
+from engine.training.config import RunConfig
+from engine.training.loop import untrained_network
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,24 +34,89 @@ class Replay:
     """A run's network at its best epoch, applied to its graph."""
 
     data: Data
-    logits: Tensor  # [nodes, classes]
+    logits: Tensor | None  # [nodes, classes]; None for a captured model that gives none
     states: list[Tensor]  # [nodes, channels] before the first layer and after each one; added CNs are further rows
 
 
-@torch.no_grad()
+@dataclass(frozen=True, kw_only=True)
+class Examination:
+    """What happens to a model's features through depth."""
+
+    name: str
+    diagnosis: Diagnosis
+    layers: list[LayerMeasures] = field(repr=False)  # from layer 0, which is what the first layer is given
+    note: str  # what was sampled, or "" if nothing was
+    run_id: str | None
+    _subject: Subject = field(repr=False)
+
+    @cached_property
+    def figures(self) -> dict[str, "Figure"]:
+        """Plotly figures: one for each measure that applies, then "trails" and "frequencies"."""
+        from engine.figures.gallery import depth_figures
+
+        return depth_figures(self.name, self.layers, self._subject)
+
+
 def replay(run_id: str) -> Replay:
     """Rebuild a run from its stored weights, and pass its graph through it on the CPU."""
-    network, data = _restored(run_id)
-    states: list[Tensor] = []
-    logits = network(watch=lambda state: states.append(state.clone()))
-    return Replay(data=data.clone(), logits=logits, states=states)
+    subject, states = open_subject(get_run(run_id)), list[Tensor]()
+    logits = subject.walk(lambda state: states.append(state.clone()))
+    return Replay(data=subject.data.clone(), logits=logits, states=states)
 
 
-def trajectories(run_id: str) -> Trajectories:
-    return trace(*_restored(run_id))
-
-
-def _restored(run_id: str) -> tuple[Network, Data]:
+def examine_run(run_id: str, *, epoch: int | None = None) -> Examination:
+    """Measure a stored run, at one of its `kept_epochs`. The default is the best one, or else the latest."""
     run = get_run(run_id)
-    fetch(run.config)
-    return restore(run)
+    subject = open_subject(run, run.shown_epoch if epoch is None else epoch)
+    return _examination(subject, model_caption(run.config), run.run_id)
+
+
+def examine(
+    model: nn.Module,
+    data: Data,
+    *,
+    layers: Sequence[str] | None = None,
+    args: Sequence[object] | None = None,
+    name: str | None = None,
+    store: bool = False,
+) -> Examination:
+    """Pass a graph through any PyTorch model, and measure what each of its message-passing layers gives.
+
+    `layers` names other submodules to measure, and `args` are the arguments of `forward`, if not the usual ones.
+    With `store`, the result opens in the app as a run.
+    """
+    if store:
+        require_writable("store a run")
+    captured, name, run_id = capture(model, data, layers, args), str(name or type(model).__name__)[:80], None
+    if store:
+        with open_store() as opened:
+            run_id = save_capture(opened, captured, name)
+    return _examination(_captured_subject(captured), name, run_id)
+
+
+def open_subject(run: Run, epoch: int | None = None) -> Subject:
+    if run.kind != CAPTURED:
+        fetch(run.config)
+        return Subject.of_network(*restore(run, epoch))
+    if epoch is not None:
+        raise OrreryError(f"Run {run.run_id} was captured from a model as it stood, so it has no epochs.")
+    return _captured_subject(load_capture(run.run_id))
+
+
+def warm_up() -> None:
+    """Load the commonest kernels, so that the first view of a run need not. Nothing is stored."""
+    for model in ("mix-ad", "gcn"):
+        config = RunConfig.resolve({"dataset": "karate", "model": model, "layers": 1})
+        network = untrained_network(config, data := load(config), torch.device("cpu"))
+        measure(Subject.of_network(network.eval(), data))
+
+
+def _captured_subject(captured: Capture) -> Subject:
+    return Subject.of_states(captured.data, captured.states, captured.logits, captured.gradient_norms)
+
+
+def _examination(subject: Subject, name: str, run_id: str | None) -> Examination:
+    found = measure(subject)
+    return Examination(
+        name=name, diagnosis=diagnose(found), layers=found.layers, note=found.note, run_id=run_id, _subject=subject
+    )

@@ -24,5 +24,5 @@ def runs(as_json: JsonFlag = False) -> None:
         for run in stored:
             names = (run.run_id, run.status, run.config["dataset"], model_caption(run.config))
             scores = (percent(run.val_accuracy), percent(run.test_accuracy))
-            table.add_row(*names, str(run.config["seed"]), str(run.epochs), *scores)
+            table.add_row(*names, str(run.config.get("seed", "–")), str(run.epochs), *scores)
         Console(markup=False).print(table)

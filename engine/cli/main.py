@@ -4,13 +4,15 @@ import sys
 
 import typer
 
-from engine.cli import listing, serving, training
+from engine.cli import analysis, listing, serving, training
 from engine.errors import OrreryError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 cli.command("app")(serving.serve)
 cli.command("train")(training.train)
 cli.command("runs")(listing.runs)
+cli.command("depth")(analysis.depth)
+cli.command("spectrum")(analysis.spectrum)
 
 
 @cli.callback(invoke_without_command=True)

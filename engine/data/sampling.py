@@ -7,6 +7,9 @@ from scipy.sparse import csr_array
 from torch_geometric.data import Data
 from torch_geometric.utils import to_scipy_sparse_matrix
 
+from engine.data.graphs import make_graph
+from engine.data.loading import with_split
+
 MAX_EDGES = 15_000
 ROLES = ("training", "validation", "test", "in no split")
 
@@ -38,3 +41,9 @@ def sample_graph(data: Data, max_nodes: int, hubs: bool = False) -> Sample:
         edges = random.permutation(edges)[:MAX_EDGES]
     masks = np.stack([data.train_mask, data.val_mask, data.test_mask, np.ones(data.num_nodes, dtype=bool)])
     return Sample(nodes, edges, data.y.numpy()[nodes], masks.argmax(axis=0)[nodes], data.class_names, " ".join(notes))
+
+
+def subgraph(data: Data, sample: Sample) -> Data:
+    """The sample as a graph of its own, with its nodes numbered afresh."""
+    graph = make_graph(data.x[sample.nodes], sample.edges, sample.labels, sample.class_names)
+    return with_split(graph, np.arange(3)[:, None] == sample.roles)

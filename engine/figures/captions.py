@@ -1,13 +1,38 @@
-"""Runs, in a few words."""
+"""Runs and measures, in a few words."""
+
+from typing import NamedTuple
 
 from engine.data.catalogue import DATASETS
 from engine.models.registry import MODELS
 from engine.training.config import RunConfig
 
 
+class MeasureWords(NamedTuple):
+    title: str
+    short: str
+    meaning: str
+    logarithmic: bool = False
+
+
+MEASURES = {
+    "energy": MeasureWords("Dirichlet energy", "Energy", "Falls when neighbours agree, or features shrink.", True),
+    "relative_energy": MeasureWords("Energy ÷ squared norm", "Relative", "The same, with shrinking divided out.", True),
+    "norm": MeasureWords("Norm", "Norm", "The root mean square length of a node's features.", True),
+    "cosine_distance": MeasureWords("Cosine distance", "Cosine", "Between neighbours: 0 if they point one way.", True),
+    "effective_rank": MeasureWords("Effective rank", "Rank", "How many directions the features use."),
+    "gradient_norm": MeasureWords("Gradient norm", "Gradient", "How strongly the training loss reaches a layer.", True),
+    "class_separation": MeasureWords("Class separation", "Classes", "The share of variance between the classes."),
+    "probe_accuracy": MeasureWords("Linear probe", "Probe", "What a linear classifier scores on validation nodes."),
+    "mass": MeasureWords("Mass", "Mass", "What a flux between nodes conserves, and a CN's force does not."),
+    "signed_energy": MeasureWords("Signed energy", "Signed", "Negative where repulsion outweighs attraction."),
+    "ginzburg_landau_energy": MeasureWords("Ginzburg–Landau energy", "GL", "Half the signed energy, plus the well's."),
+}
+
+
 def model_caption(config: RunConfig) -> str:
     """For example "Mix(AD), 64 layers, 2 CNs a class"."""
-    parts = [MODELS[config["model"]].title, counted(config["layers"], "layer")]
+    name = MODELS[config["model"]].title if "seed" in config else config["model"]  # a captured run has no seed
+    parts = [name, counted(config["layers"], "layer")]
     if config.get("cns_per_class"):
         parts.append(f"{counted(config['cns_per_class'], 'CN')} a class")
     if config.get("scheme") == "printed":
@@ -16,7 +41,11 @@ def model_caption(config: RunConfig) -> str:
 
 
 def run_caption(config: RunConfig) -> str:
-    return f"{model_caption(config)}, on {DATASETS[config['dataset']].title}"
+    return f"{model_caption(config)}, on {dataset_title(config)}"
+
+
+def dataset_title(config: RunConfig) -> str:
+    return DATASETS[config["dataset"]].title if config["dataset"] in DATASETS else config["dataset"]
 
 
 def counted(count: int, noun: str) -> str:

@@ -10,11 +10,20 @@ from engine.data.sampling import ROLES, Sample
 from engine.figures.style import FAINT, blank_figure, broken_lines, by_class, class_colour
 
 
-def graph_figure(sample: Sample, positions: np.ndarray) -> go.Figure:
-    figure = blank_figure(600, xaxis_visible=False, yaxis={"visible": False, "scaleanchor": "x"}, dragmode="pan")
-    x, y = broken_lines(positions[sample.edges])
+def edges_figure(segments: np.ndarray, height: int) -> go.Figure:
+    """Faint lines, [edges, 2 ends, 2 axes], for nodes to be drawn on."""
+    figure = blank_figure(height, xaxis_visible=False, yaxis={"visible": False, "scaleanchor": "x"}, dragmode="pan")
+    x, y = broken_lines(segments)
     figure.add_scattergl(x=x, y=y, mode="lines", line={"color": FAINT, "width": 1}, hoverinfo="skip", showlegend=False)
-    size = float(np.clip(220 / np.sqrt(len(positions)), 5, 16))
+    return figure
+
+
+def dot_size(nodes: int) -> float:
+    return float(np.clip(220 / np.sqrt(nodes), 5, 16))
+
+
+def graph_figure(sample: Sample, positions: np.ndarray) -> go.Figure:
+    figure, size = edges_figure(positions[sample.edges], 600), dot_size(len(positions))
     for name, colour, members in by_class(sample.labels, sample.class_names):
         figure.add_scattergl(
             x=positions[members, 0],

@@ -16,7 +16,9 @@ CLASS_COLOURS = (
 )
 NEUTRAL = "#8a8f9c"
 FAINT = "rgba(138, 143, 156, 0.25)"
-RUN_COLOURS = ("#d1608d", "#14a38b")  # unlike any class
+NO_LABEL, RIGHT, WRONG = "#c4c7cf", "#8fb4d9", "#e0452b"
+DIVERGING = ("#2563c9", "#7fa6e0", "#b4b8c2", "#e8956f", "#d03a1f")  # its grey middle shows on light and dark
+RUN_COLOURS = ("#d1608d", "#14a38b", "#6b74e0", "#d9961a", "#8a8f9c", "#38a9d9", "#a0622d", "#86b02e")
 CURVES = (("train", "Training", NEUTRAL), ("val", "Validation", RUN_COLOURS[1]))
 
 Measure = Literal["loss", "accuracy"]
@@ -24,7 +26,7 @@ Measure = Literal["loss", "accuracy"]
 
 def class_colour(label: int) -> str:
     if label == UNLABELLED:
-        return "#c4c7cf"
+        return NO_LABEL
     return CLASS_COLOURS[label] if label < len(CLASS_COLOURS) else f"hsl({label * 137.5 % 360:.0f}, 55%, 55%)"
 
 

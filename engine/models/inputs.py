@@ -20,10 +20,15 @@ class Inputs:
 
     @classmethod
     def of(cls, data: Data, normalized: bool, device: torch.device | str = "cpu") -> "Inputs":
-        """From a graph that stores both directions of each edge. The features' dtype is kept."""
-        once = data.edge_index[0] < data.edge_index[1]
-        weight = torch.ones(int(once.sum())) if data.edge_weight is None else data.edge_weight[once]
+        """The features' dtype is kept."""
         features = (normalize(data.x, p=1, dim=1) if normalized else data.x).to(device)
-        graph = Graph.weighted(len(features), data.edge_index[:, once].to(device), weight.to(features))
+        graph = graph_of(data, features.dtype, device)
         train_nodes = data.train_mask.nonzero().flatten()
         return cls(features, graph, train_nodes.to(device), data.y[train_nodes].to(device), len(data.class_names))
+
+
+def graph_of(data: Data, dtype: torch.dtype, device: torch.device | str = "cpu") -> Graph:
+    """Each edge once, from a graph that stores both of its directions."""
+    once = data.edge_index[0] < data.edge_index[1]
+    weight = torch.ones(int(once.sum())) if data.edge_weight is None else data.edge_weight[once]
+    return Graph.weighted(data.num_nodes, data.edge_index[:, once].to(device), weight.to(device, dtype))

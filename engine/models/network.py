@@ -76,16 +76,18 @@ class Network(nn.Module, ABC):
 
     def _evolve(self, layer: Layer, states: Tensor, watch: Watch | None) -> Tensor:
         def advance(numbers: range, now: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
+            nonlocal watched
             for number in numbers:
                 now, before = layer(number, now, before), now
-                if watch:
+                if watch and number == watched:  # and not again when the layer is recomputed
+                    watched += 1
                     watch(now)
             return now, before
 
-        numbers, pair = range(self.settings["layers"]), (states, states)
+        numbers, pair, watched = range(self.settings["layers"]), (states, states), 0
         if watch:
             watch(states)
-        if watch or not self.segment or not torch.is_grad_enabled():
+        if not self.segment or not torch.is_grad_enabled():
             return advance(numbers, *pair)[0]
         for start in numbers[:: self.segment]:
             pair = checkpoint(advance, numbers[start : start + self.segment], *pair, use_reentrant=False)

@@ -1,6 +1,4 @@
-"""A run's weights and split, in one .npz file, and the network that they rebuild."""
-
-from zipfile import BadZipFile
+"""A run's weights, at its best epoch and at a few others, and the network that they rebuild."""
 
 import numpy as np
 import torch
@@ -8,31 +6,36 @@ from torch_geometric.data import Data
 
 from engine.data.loading import load, with_split
 from engine.errors import OrreryError
-from engine.home import folder, home_path, replacing
 from engine.models.inputs import Inputs
 from engine.models.network import Network, build_network
+from engine.runs.arrays import read_arrays, write_arrays
 from engine.runs.run import Run
 
-FILE_NAME = "checkpoint.npz"
+SNAPSHOT_BYTES = 32e6  # of all of a run's snapshots together
 _WEIGHT = "weight/"
 
 
-def save_checkpoint(run_id: str, network: Network, data: Data) -> None:
-    arrays = {_WEIGHT + name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    with replacing(folder("runs", run_id) / FILE_NAME) as file:
-        np.savez(file, split=np.stack([data.train_mask, data.val_mask, data.test_mask]), **arrays)
+def snapshot_epochs(network: Network) -> set[int]:
+    """Epoch 0 and the powers of two, or as many of those, evenly chosen, as the allowance holds."""
+    epochs = [0, *(2**power for power in range(network.settings["epochs"].bit_length()))]
+    allowed = int(SNAPSHOT_BYTES / sum(value.nbytes for value in network.state_dict().values()))
+    return {epochs[round(place)] for place in np.linspace(0, len(epochs) - 1, min(allowed, len(epochs)))}
 
 
-def restore(run: Run) -> tuple[Network, Data]:
-    """The network at its best epoch, on the CPU and in evaluation mode, and its graph."""
-    if run.best_epoch is None:
+def save_checkpoint(run_id: str, network: Network, data: Data, epoch: int | None = None) -> None:
+    """An `epoch` makes it a snapshot. None is the best epoch."""
+    weights = {_WEIGHT + name: value.cpu().numpy() for name, value in network.state_dict().items()}
+    write_arrays(run_id, _file_name(epoch), data, weights)
+
+
+def restore(run: Run, epoch: int | None = None) -> tuple[Network, Data]:
+    """The network, on the CPU and in evaluation mode, and its graph. None is the best epoch."""
+    epoch = None if epoch == run.best_epoch else epoch
+    if epoch is not None and epoch not in run.snapshots:
+        raise OrreryError(f"Run {run.run_id} kept no weights of epoch {epoch}. It has: {run.kept_epochs or 'none'}.")
+    if epoch is None and run.best_epoch is None:
         raise OrreryError(f"Run {run.run_id} has no weights: its status is {run.status}. {run.reason or ''}".strip())
-    path = home_path() / "runs" / run.run_id / FILE_NAME
-    try:
-        with path.open("rb") as file, np.load(file) as archive:
-            arrays = dict(archive)
-    except (OSError, ValueError, EOFError, BadZipFile) as error:
-        raise OrreryError(f"The weights of run {run.run_id} are missing or damaged: {path}.") from error
+    arrays = read_arrays(run.run_id, _file_name(epoch))
     data = with_split(load(run.config), arrays.pop("split"))
     if data.checksum != run.provenance["checksum"]:
         raise OrreryError(f"{run.config['dataset']} has changed since run {run.run_id} was trained on it.")
@@ -40,3 +43,7 @@ def restore(run: Run) -> tuple[Network, Data]:
         network = build_network(run.config, Inputs.of(data, run.config["normalize_features"]))
     network.load_state_dict({name.removeprefix(_WEIGHT): torch.from_numpy(value) for name, value in arrays.items()})
     return network.eval(), data
+
+
+def _file_name(epoch: int | None) -> str:
+    return "checkpoint" if epoch is None else f"epoch-{epoch}"

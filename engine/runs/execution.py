@@ -16,7 +16,8 @@ from engine.data.files import Progress
 from engine.data.loading import load
 from engine.data.splits import split_warnings
 from engine.errors import OrreryError
-from engine.runs.checkpoint import save_checkpoint
+from engine.models.network import Network
+from engine.runs.checkpoint import save_checkpoint, snapshot_epochs
 from engine.runs.store import Store
 from engine.training.config import RunConfig
 from engine.training.devices import choose_device
@@ -41,7 +42,7 @@ def execute(store: Store, run_id: str, get_data: Callable[[], Data], on_epoch: O
         config, data = store.get(run_id).config, get_data()
         store.move(run_id, "running", "running", **_setting(config, data))
         recorder = _Recorder(store, run_id, on_epoch)
-        result = fit(config, data, recorder)
+        result = fit(config, data, recorder, _Snapshots(store, run_id, data))
         recorder.flush()
         if result.best:
             save_checkpoint(run_id, result.network, data)
@@ -75,6 +76,21 @@ class _Recorder:
         pending, self._pending = self._pending, []
         self._store.add_epochs(self._run_id, pending)
         self._due = monotonic() + WRITE_EVERY_SECONDS
+
+
+class _Snapshots:
+    """Stores the weights of a few epochs at once, so that a run can be examined while it trains or if it fails."""
+
+    def __init__(self, store: Store, run_id: str, data: Data) -> None:
+        self._store, self._run_id, self._data = store, run_id, data
+        self._due: set[int] = set()
+
+    def __call__(self, epoch: int, network: Network) -> None:
+        if epoch == 0:
+            self._due = snapshot_epochs(network)
+        if epoch in self._due:
+            save_checkpoint(self._run_id, network, self._data, epoch)
+            self._store.move(self._run_id, "running", "running", snapshots=sorted(e for e in self._due if e <= epoch))
 
 
 def _setting(config: RunConfig, data: Data) -> dict[str, Any]:

@@ -6,6 +6,9 @@ from typing import Any
 from engine.training.config import RunConfig
 from engine.training.records import Status
 
+NODE_CLASSIFICATION = "node-classification"
+CAPTURED = "captured"  # its config holds only the model's name, the dataset's and the number of layers
+
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
@@ -23,6 +26,7 @@ class Run:
     val_accuracy: float | None = None
     test_accuracy: float | None = None
     majority_accuracy: float | None = None  # of always naming the commonest class, on the test nodes
+    snapshots: list[int] = field(default_factory=list)  # the epochs whose weights were stored along the way
     learned: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)  # the dataset's checksum, the device and library versions
@@ -30,6 +34,20 @@ class Run:
     @property
     def active(self) -> bool:
         return self.status in ("queued", "running")
+
+    @property
+    def kept_epochs(self) -> list[int]:
+        """The epochs that can be examined."""
+        return sorted({*self.snapshots, *([self.best_epoch] if self.best_epoch else [])})
+
+    @property
+    def shown_epoch(self) -> int | None:
+        """The best epoch or, for a run that has none yet, the latest that was kept."""
+        return self.best_epoch or max(self.snapshots, default=None)
+
+    @property
+    def viewable(self) -> bool:
+        return self.kind == CAPTURED or bool(self.kept_epochs)
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, ready for JSON."""

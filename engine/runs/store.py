@@ -10,11 +10,9 @@ from typing import Any, Self
 from engine.errors import OrreryError, quoted
 from engine.home import folder
 from engine.runs.database import FILE_NAME, connect, explained
-from engine.runs.run import Run
+from engine.runs.run import NODE_CLASSIFICATION, Run
 from engine.training.config import RunConfig
 from engine.training.records import Epoch, Status
-
-NODE_CLASSIFICATION = "node-classification"
 
 
 def new_run_id() -> str:
@@ -33,11 +31,13 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self._connection.close()
 
-    def add(self, run_id: str, config: RunConfig, status: Status = "queued") -> None:
+    def add(
+        self, run_id: str, config: RunConfig, status: Status = "queued", kind: str = NODE_CLASSIFICATION, **facts: Any
+    ) -> None:
         created = datetime.now(UTC).isoformat(timespec="seconds")
         self._execute(
-            "INSERT INTO runs (run_id, kind, status, config, created) VALUES (?, ?, ?, ?, ?)",
-            (run_id, NODE_CLASSIFICATION, status, _canonical(config), created),
+            "INSERT INTO runs (run_id, kind, status, config, created, facts) VALUES (?, ?, ?, ?, ?, ?)",
+            (run_id, kind, status, _canonical(config), created, json.dumps(facts)),
         )
 
     def get(self, run_id: str) -> Run:
@@ -100,7 +100,7 @@ def _canonical(config: RunConfig) -> str:
 def _run(row: sqlite3.Row) -> Run:
     return Run(
         **{name: row[name] for name in ("run_id", "kind", "status", "created", "reason", "epochs")},
-        config=RunConfig.restore(json.loads(row["config"])),
+        config=(RunConfig.restore if row["kind"] == NODE_CLASSIFICATION else RunConfig)(json.loads(row["config"])),
         seconds_per_epoch=row["seconds"] / row["epochs"] if row["epochs"] else None,
         **json.loads(row["facts"]),
     )

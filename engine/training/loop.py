@@ -20,6 +20,9 @@ from engine.training.stepper import Stepper
 OnEpoch = Callable[[Epoch], bool | None]
 """Called after each epoch. Returning True stops the run."""
 
+OnWeights = Callable[[int, Network], None]
+"""Called with the network before the first epoch, as epoch 0, and after each one."""
+
 
 @dataclass
 class Fit:
@@ -34,12 +37,12 @@ class Fit:
     interrupted: bool = False  # by Ctrl-C, which the caller should raise again once it has saved the result
 
 
-def fit(config: RunConfig, data: Data, on_epoch: OnEpoch | None = None) -> Fit:
+def fit(config: RunConfig, data: Data, on_epoch: OnEpoch | None = None, on_weights: OnWeights | None = None) -> Fit:
     """Train. The test labels are read once, after the best epoch has been chosen."""
     device = choose_device(config["device"])
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []), torch.enable_grad():
         result = Fit(untrained_network(config, data, device))
-        _run_epochs(config, Stepper(result.network, data), result, on_epoch)
+        _run_epochs(config, Stepper(result.network, data), result, on_epoch, on_weights or (lambda *_: None))
     if result.best:
         with torch.no_grad():
             predicted = result.network.eval()().argmax(dim=1).cpu()
@@ -57,9 +60,10 @@ def untrained_network(config: RunConfig, data: Data, device: torch.device) -> Ne
     return network
 
 
-def _run_epochs(config: RunConfig, step: Stepper, result: Fit, on_epoch: OnEpoch | None) -> None:
+def _run_epochs(config: RunConfig, step: Stepper, result: Fit, on_epoch: OnEpoch | None, on_weights: OnWeights) -> None:
     network, best, best_weights = result.network, None, result.network.state_dict()
     try:
+        on_weights(0, network)
         for number in range(1, config["epochs"] + 1):
             start = perf_counter()
             train_loss, train_accuracy, val_loss, val_accuracy = step().tolist()
@@ -70,6 +74,7 @@ def _run_epochs(config: RunConfig, step: Stepper, result: Fit, on_epoch: OnEpoch
             result.history.append(epoch)
             if best is None or (val_accuracy, -val_loss) > (best.val_accuracy, -best.val_loss):
                 best, best_weights = epoch, {name: value.clone() for name, value in network.state_dict().items()}
+            on_weights(number, network)
             if on_epoch and on_epoch(epoch):
                 result.status = "stopped"
                 break

@@ -8,7 +8,7 @@ from engine.errors import OrreryError
 from engine.training.config import RunConfig
 from pages.widgets.messages import show_error
 
-RUN = "run"  # the one parameter that is not a setting
+RUN, BESIDE = "run", "beside"  # the parameters that are not settings
 
 
 def page_file(name: str) -> Path:
@@ -17,7 +17,7 @@ def page_file(name: str) -> Path:
 
 def read_config() -> RunConfig:
     """The settings in the URL or, if it has none, those that this tab used last."""
-    given = {name: value for name, value in st.query_params.items() if name != RUN}
+    given = {name: value for name, value in st.query_params.items() if name not in (RUN, BESIDE)}
     if given:
         st.session_state["config"], problem = RunConfig.salvage(given)
         if problem:
@@ -32,8 +32,8 @@ def read_config() -> RunConfig:
 
 def write_config(config: RunConfig) -> None:
     st.session_state["config"] = config
-    run = {RUN: st.query_params[RUN]} if RUN in st.query_params else {}
-    st.query_params.from_dict({name: str(value).lower() for name, value in config.departures().items()} | run)
+    runs = {name: st.query_params[name] for name in (RUN, BESIDE) if name in st.query_params}
+    st.query_params.from_dict({name: str(value).lower() for name, value in config.departures().items()} | runs)
 
 
 def change_config(**changes: object) -> None:

@@ -1,18 +1,16 @@
 """A dataset's sizes, drawing and class balance."""
 
-import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.analysis.layout import MAX_NODES, lay_out
 from engine.analysis.statistics import describe
 from engine.api.datasets import open_dataset
-from engine.data.sampling import Sample, sample_graph
 from engine.data.splits import split_warnings
 from engine.figures.captions import counted, percent
 from engine.figures.graph import balance_figure, graph_figure
 from engine.training.config import RunConfig
 from pages.widgets.charts import show_chart
+from pages.widgets.drawing import drawing
 from pages.widgets.messages import plain
 
 _HOMOPHILY_HELP = (
@@ -40,12 +38,7 @@ def dataset_view(config: RunConfig, side: DeltaGenerator) -> None:
         for warning in split_warnings(data):
             st.warning(plain(warning), icon=":material/warning:")
 
-    sample = sample_graph(data, MAX_NODES, hubs=True)
-    show_chart(graph_figure(sample, _positions(data.checksum, sample)), f"graph-{data.checksum}", "The graph, by class")
+    sample, positions = drawing(data)
+    show_chart(graph_figure(sample, positions), f"graph-{data.checksum}", "The graph, by class")
     parts = f"{counted(facts.components, 'component')} and {counted(facts.isolated, 'isolated node')}."
     st.caption(plain(f"{parts} The positions come from the edges alone. {sample.note}"))
-
-
-@st.cache_data(show_spinner="Laying out the graph", max_entries=32)
-def _positions(checksum: str, _sample: Sample) -> np.ndarray:
-    return lay_out(_sample)

@@ -1,4 +1,4 @@
-"""The trajectory player. Plotly's frame animation is too slow for thousands of points, so it draws on a canvas."""
+"""The player. Plotly's frame animation is too slow for thousands of points, so it draws on a canvas."""
 
 from pathlib import Path
 from typing import Any
@@ -8,15 +8,15 @@ import streamlit as st
 _SOURCES = Path(__file__).parents[2] / "assets" / "player"
 
 
-def player(panels: list[dict[str, Any]]) -> None:
-    """One or two runs on one layer slider."""
+def player(panels: list[dict[str, Any]], unit: str = "Layer", start: float = 0, key: str = "player") -> None:
+    """Some panels on one slider, which counts in `unit` and begins at the share `start` of its length."""
     mount = st.components.v2.component(
         "orrery_player",
         html=_source("player.html"),
         css=_source("player.css"),
-        js=_source("panel.js") + _source("player.js"),
+        js=_source("scene.js") + _source("panel.js") + _source("player.js"),
     )
-    mount(key="player", data={"panels": panels})
+    mount(key=key, data={"panels": panels, "unit": unit, "start": start})
 
 
 def _source(name: str) -> str:

@@ -11,7 +11,7 @@ from engine.figures.captions import counted, duration, percent, run_caption
 from engine.figures.curves import curve_figure
 from engine.figures.live_curves import live_curve
 from engine.figures.style import Measure
-from engine.runs.run import Run
+from engine.runs.run import CAPTURED, Run
 from engine.training.config import RunConfig
 from pages.widgets.address import page_file, write_config
 from pages.widgets.charts import show_chart
@@ -20,6 +20,10 @@ from pages.widgets.progress import run_progress
 
 
 def run_view(run: Run) -> None:
+    if run.kind == CAPTURED:
+        st.info(plain(f"Run {run.run_id} was captured from your own model, so it has no curves."))
+        _depth_link(run)
+        return
     with st.container():
         if run.active:
             run_progress(run)
@@ -79,11 +83,13 @@ def _queue(config: RunConfig) -> None:
 
 def _next_steps(run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        if run.best_epoch:
-            label = f"Play its {counted(run.config['layers'], 'layer')}"
-            st.page_link(
-                page_file("depth"), label=label, icon=":material/play_circle:", query_params={"run": run.run_id}
-            )
+        if run.viewable:
+            _depth_link(run)
         if run.config != st.session_state["config"]:
             icon = ":material/tune:"
             st.button("Use its settings", icon=icon, type="tertiary", on_click=write_config, args=(run.config,))
+
+
+def _depth_link(run: Run) -> None:
+    label = f"Play its {counted(run.config['layers'], 'layer')}"
+    st.page_link(page_file("depth"), label=label, icon=":material/play_circle:", query_params={"run": run.run_id})

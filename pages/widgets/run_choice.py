@@ -1,19 +1,19 @@
-"""Choose the one or two runs of the Depth page. The URL holds the choice."""
+"""Choose the one or two runs that a page shows. The URL holds the choice."""
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.access import read_only
 from engine.api.queue import DEEP, submit_deep_pair
-from engine.api.runs import baseline_config, get_run
+from engine.api.runs import get_run
 from engine.data.catalogue import DATASETS
 from engine.figures.captions import run_caption
 from engine.runs.run import Run
 from engine.training.config import RunConfig
-from pages.widgets.address import RUN
+from pages.widgets.address import BESIDE, RUN
 from pages.widgets.messages import explaining, progress_bar
 
-BESIDE = "beside"
+LISTED_RUNS = 500
 
 
 def offer_pair(notices: DeltaGenerator) -> None:
@@ -26,7 +26,7 @@ def offer_pair(notices: DeltaGenerator) -> None:
 
 
 def choose_runs(stored: list[Run], first: DeltaGenerator, second: DeltaGenerator, notices: DeltaGenerator) -> list[Run]:
-    offered = {run.run_id: run for run in stored if run.best_epoch or run.active}
+    offered = {run.run_id: run for run in stored if run.viewable or run.active}
     chosen: dict[str, str] = {}
     for name in (RUN, BESIDE):
         with notices, explaining():
@@ -34,7 +34,7 @@ def choose_runs(stored: list[Run], first: DeltaGenerator, second: DeltaGenerator
                 offered[run_id] = get_run(run_id)
                 chosen[name] = run_id
     if RUN not in chosen and offered:
-        newest = min(offered.values(), key=lambda run: run.config == baseline_config(run.config))  # MLPs come last
+        newest = min(offered.values(), key=lambda run: run.config["model"] == "mlp")  # MLPs come last
         last = st.session_state.get("last_run")
         chosen[RUN] = last if last in offered else newest.run_id
         st.query_params.setdefault(RUN, chosen[RUN])

@@ -12,26 +12,19 @@ from torch_geometric.utils import homophily, to_networkx
 
 from engine import load_dataset
 from engine.analysis import trajectories
-from engine.analysis.energy import dirichlet_energy
 from engine.analysis.layout import lay_out
 from engine.analysis.projection import Projection, aligned, moments
 from engine.analysis.statistics import describe
+from engine.analysis.subject import Subject
 from engine.data.sampling import sample_graph
-from engine.figures.depth import energy_figure, trails_figure
 from engine.figures.graph import balance_figure, graph_figure
-from engine.figures.player import FULL_SCALE, player_panel
-from tests import dense
-from tests.graphs import network_on, random_data, random_graph
+from engine.figures.player import FULL_SCALE, trajectory_panel
+from engine.figures.trails import trails_figure
+from tests.graphs import network_on, random_data
 
 
 def traced(data, **settings):
-    return trajectories.trace(network_on(data, **settings).eval(), data)
-
-
-def test_dirichlet_energy_is_the_laplacians_quadratic_form():
-    graph, x = random_graph(), torch.randn(12, 20).double()
-    gradient, _ = dense.gradient_and_average(graph)
-    assert dirichlet_energy(graph, x) == pytest.approx((x.T @ gradient.T @ gradient @ x).trace().item() / 12)
+    return trajectories.trace(Subject.of_network(network_on(data, **settings).eval(), data))
 
 
 def test_the_projection_is_scikit_learns_up_to_signs():
@@ -56,7 +49,7 @@ def test_layers_in_one_basis_share_one_projection():
 
 def test_a_collapse_reaches_the_player_at_its_true_size():
     paths = traced(random_data(density=0.5), model="gcn", layers=64)
-    panel = player_panel("a1", "GCN", paths)
+    panel = trajectory_panel("GCN", paths)
     boxes = np.array(panel["boxes"])
     unit = np.frombuffer(b64decode(panel["positions"]), "<i2").reshape(65, -1, 2) / FULL_SCALE
     assert boxes[-1, 2:].max() < 1e-3 * boxes[0, 2:].max()
@@ -87,5 +80,21 @@ def test_every_node_is_drawn_at_a_place_of_its_own_and_names_stay_text(density):
     positions = lay_out(sample)
     assert np.isfinite(positions).all() and len(np.unique(positions, axis=0)) == 30
     figures = [graph_figure(sample, positions), balance_figure(describe(data)), trails_figure(paths, 3)]
-    for figure in [*figures, energy_figure({"<b>bold</b>": paths}, relative=True)]:
+    for figure in figures:
         assert "&lt;b&gt;bold" in str(figure.to_dict()) and "<b>" not in str(figure.to_dict())
+
+
+def test_points_are_coloured_by_prediction_error_or_channel():
+    data, states = random_data(), []
+    network = network_on(data, model="gcn").eval()
+    predicted = network(watch=states.append).argmax(dim=1)
+    paths = trajectories.trace(subject := Subject.of_network(network, data))
+    groups = {
+        group["name"]: group["points"]
+        for colouring in ("prediction", "error")
+        for group in trajectory_panel("", paths, colouring)["groups"]
+    }
+    assert groups["Wrong"] == (predicted != data.y).nonzero().flatten().tolist()
+    assert groups[f"Class {predicted[0]}"] == (predicted == predicted[0]).nonzero().flatten().tolist()
+    values = trajectories.channel_values(subject, paths, 5)
+    assert values[1].tolist() == states[1][:, 5].tolist() and np.isnan(values[-1]).all()

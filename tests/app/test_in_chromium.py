@@ -3,6 +3,7 @@
 import re
 import sys
 
+import pytest
 from playwright.sync_api import expect
 
 import engine
@@ -12,6 +13,21 @@ from tests.processes import PATIENCE_SECONDS, wait_for
 
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 GROWING_CURVE = re.compile("Loss up to epoch [1-9]")
+PLACE_OF_LAST_POINT = """plot => {
+    const { xaxis, yaxis } = plot._fullLayout, { x, y } = plot._fullData[1], box = plot.getBoundingClientRect()
+    return [box.x + xaxis._offset + xaxis.d2p(x.at(-1)), box.y + yaxis._offset + yaxis.d2p(y.at(-1))]
+}"""
+
+
+def point_at_a_node(page, canvas):
+    """Sweep the pointer until the tip shows, and give its text."""
+    canvas.scroll_into_view_if_needed()
+    box, tip = canvas.bounding_box(), page.locator(".player .tip")
+    for step in range(300):
+        page.mouse.move(box["x"] + box["width"] * (0.2 + step / 500), box["y"] + box["height"] * (0.1 + step % 17 / 20))
+        if tip.is_visible():
+            return tip.text_content()
+    raise AssertionError("no node answered the pointer")
 
 
 def picture(canvas):
@@ -47,12 +63,7 @@ def test_train_reload_stop_and_play():
         expect(page.locator(".player .state")).to_contain_text("Layer 8 of 8")
         assert picture(canvas) != first
 
-        box, tip = canvas.bounding_box(), page.locator(".player .tip")
-        for step in range(200):
-            page.mouse.move(box["x"] + box["width"] * step / 200, box["y"] + box["height"] * (0.3 + step % 5 / 10))
-            if tip.is_visible():
-                break
-        assert re.match(r"(Node|Added CN) \d+: Digit \d", tip.text_content())
+        assert re.match(r"(Node|Added CN) \d+: Digit \d", point_at_a_node(page, canvas))
 
 
 def test_streamlit_run_serves_a_deep_link_to_each_page():
@@ -62,10 +73,62 @@ def test_streamlit_run_serves_a_deep_link_to_each_page():
         page.goto(f"{address}/depth?run={first}&beside={second}")
         page.get_by_role("slider", name="Layer", exact=True).fill("3")
         expect(page.locator(".player .state")).to_contain_text(["Layer 3 of 4"] * 2)
-        page.get_by_role("radio", name="3D").click()
+        page.get_by_role("radio", name="Trails").click()
+        page.get_by_text("In 3D").click()
         expect(page.locator(".gl-container canvas")).to_have_count(2)
 
         page.goto(f"{address}/data?dataset=karate")
         expect(page.get_by_test_id("stMetric").filter(has_text="Edges")).to_contain_text("78")
         expect(page.locator(".js-plotly-plot")).to_have_count(2)
+        expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def downloaded(page, button):
+    with page.expect_download() as started:
+        button.click()
+    return started.value.path().read_bytes()
+
+
+def test_the_microscope():
+    run_id = engine.train("karate", "uygcn", layers=4).run_id
+    with served() as address, opened(address) as page:
+        page.goto(f"{address}/depth?run={run_id}")
+        expect(page.get_by_text("Healthy: validation accuracy")).to_be_visible()
+        canvas, state = page.locator(".player canvas"), page.locator(".player .state")
+        point_at_a_node(page, canvas)
+        page.mouse.down()
+        page.mouse.up()
+        expect(state).to_contain_text("following")
+        assert downloaded(page, page.locator(".player .png")).startswith(b"\x89PNG")
+        assert len(downloaded(page, page.locator(".player .csv")).splitlines()) == 1 + 34 + 2
+        page.get_by_role("combobox", name="Colour by").click()
+        page.get_by_role("option", name="channel").click()
+        expect(page.locator(".player .legend")).to_contain_text("Channel 0, from")
+        expect(state).to_contain_text("following")
+        page.get_by_role("radio", name="Measures").click()
+        expect(page.locator(".js-plotly-plot")).to_have_count(10)
+        table = downloaded(page, page.get_by_role("button", name="CSV").first).decode().splitlines()
+        energies = [layer.energy for layer in engine.examine_run(run_id).layers]
+        assert [float(line.rsplit(",", 1)[1]) for line in table[1:]] == pytest.approx(energies)
+        page.locator(".js-plotly-plot").first.hover()
+        assert downloaded(page, page.locator(".modebar-btn[data-title^=Download]").first).startswith(b"\x89PNG")
+
+        page.goto(f"{address}/spectra?dataset=karate")
+        expect(page.get_by_text("The eigenvector of rank")).to_be_visible()
+        plot = page.locator(".js-plotly-plot").first
+        x, y = plot.evaluate(PLACE_OF_LAST_POINT)
+        page.mouse.click(x, y, delay=100)
+        expect(page.get_by_text("The eigenvector of rank 35,")).to_be_visible()
+        page.get_by_role("tab", name="A run's frequencies").click()
+        expect(page.get_by_text("Low-pass: the mean frequency")).to_be_visible()
+
+        page.get_by_role("link", name="Squashing").click()
+        expect(page.get_by_text("CNs raise it on")).to_be_visible()
+        expect(page.locator(".js-plotly-plot")).to_have_count(4)
+
+        page.get_by_role("link", name="Sandbox").click()
+        expect(canvas).to_have_count(4)
+        page.get_by_role("tab", name="Flocking with CNs").click()
+        expect(state).to_contain_text(["Step 100 of 100"] * 2)
+        expect(page.locator(".js-plotly-plot")).to_have_count(4)
         expect(page.get_by_test_id("stException")).to_have_count(0)

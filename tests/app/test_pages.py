@@ -1,11 +1,14 @@
 """The pages, without a browser or a worker."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 from streamlit.testing.v1 import AppTest
+from torch_geometric.nn import GCN
 
 import engine
+from engine.analysis.spectrum import spectrum
 from engine.models.registry import MODELS
 from tests.conftest import ROOT
 from tests.processes import PATIENCE_SECONDS
@@ -51,7 +54,7 @@ def test_a_change_reaches_the_address_the_equation_and_the_queue():
     assert engine.get_run(run.run_id).status == "stopped"
 
 
-@pytest.mark.parametrize("page", ["train", "data"])
+@pytest.mark.parametrize("page", ["train", "data", "spectra", "squashing"])
 @pytest.mark.parametrize(
     ("address", "message"),
     [
@@ -102,3 +105,75 @@ def test_an_unwritable_home_gets_one_message(home):
     home.write_text("a file, where a folder should be")
     app = visit()
     assert len(app.error) == 1 and "set ORRERY_HOME" in words(app.error)
+
+
+def choose(app, label, value):
+    next(widget for widget in [*app.selectbox, *app.slider, *app.select_slider] if widget.label == label).set_value(
+        value
+    ).run()
+    assert not app.exception and not app.error
+
+
+def show(app, view):
+    app.button_group[0].set_value(view).run()
+    assert not app.exception and not app.error
+
+
+def test_the_depth_page_diagnoses_scrubs_and_overlays():
+    other, run = engine.train("karate", "uygcn", epochs=3), engine.train("csbm", "gcn", layers=3)
+    app = visit("depth", run=run.run_id)
+    assert words(app.success).startswith("Healthy")
+    for label, value in [("Colour by", "error"), ("Place in", "the graph"), ("Colour by", "channel"), ("Epoch", "0")]:
+        choose(app, label, value)
+    assert words(app.warning).startswith("Underfitted")
+    show(app, "Measures")
+    assert len(app.get("plotly_chart")) == len(app.get("download_button")) == 8
+    app.multiselect(key="overlay").select(other.run_id).run()
+    assert len(app.get("plotly_chart")) == 10
+
+
+def test_a_captured_run_on_a_graph_without_edges_opens_on_every_page():
+    data = engine.load_dataset("karate")
+    data.edge_index = data.edge_index[:, :0]
+    run_id = engine.examine(GCN(34, 8, 2, 2), data, name="*mine*", store=True).run_id
+    app = visit("depth", run=run_id, beside=engine.train("karate", "gcn").run_id)
+    assert len(app.success) + len(app.warning) == 2
+    choose(app, "Place in", "the graph")
+    for view in ("Measures", "Trails"):
+        show(app, view)
+    assert "captured from your own model" in words(visit(run=run_id).info)
+
+
+def test_a_run_in_training_shows_its_latest_snapshot():
+    seen = []
+
+    def look(epoch):
+        if epoch.epoch == 5:
+            app = visit("depth")
+            seen.append(words([*app.success, *app.warning]))
+
+    engine.train("karate", "gcn", epochs=5, on_epoch=look)
+    assert "still training, and this is its epoch 4" in seen[0]
+
+
+def test_a_run_whose_files_were_deleted_gets_a_message(home):
+    run_id = engine.train("karate", "gcn", epochs=2).run_id
+    shutil.rmtree(home / "runs" / run_id)
+    assert "missing or damaged" in words(visit("depth", run=run_id).error)
+
+
+def test_the_count_of_negative_eigenvalues_follows_the_slider():
+    app = visit("spectra", dataset="csbm")
+    for per_class in (0, 3):
+        choose(app, "CNs per class", per_class)
+        found = spectrum(engine.load_dataset("csbm"), per_class)
+        assert app.metric[0].value == f"{found.negative:,} of {1000 + 4 * per_class:,}"
+
+
+@pytest.mark.parametrize("shape", ["ring", "grid", "barbell", "a dataset"])
+def test_the_sandbox_warns_past_the_stability_limit(shape):
+    app = visit("sandbox", dataset="karate")
+    choose(app, "Graph", shape)
+    assert not app.warning
+    choose(app, "Step h", 4.0)
+    assert "past the stability limit of diffusion" in words(app.warning)

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 
+import networkx as nx
 import pytest
 import torch
 
@@ -37,6 +38,9 @@ def test_train_and_runs_write_one_json_value_and_agree_with_python():
         ("train --lr nan", "lr must be a number"),
         ("train --model mlp --cns-per-class 2", "mlp has no option cns_per_class"),
         ("train --layer 2", "--layers"),
+        ("depth gone", "There is no run 'gone'"),
+        ("spectrum --dataset texsa", "Did you mean 'texas'?"),
+        ("spectrum --cns-per-class -1", "cns_per_class must be"),
         ("trian", "train"),
         ("app --port 0", "--port"),
     ],
@@ -81,3 +85,19 @@ def test_ctrl_c_reports_the_run_so_far():
 def test_libraries_load_only_when_they_are_needed(code, absent):
     loaded = orrery("-c", f"import sys; {code}; print(*sys.modules)", command=[sys.executable], check=True)
     assert not absent & set(loaded.stdout.split())
+
+
+def test_depth_gives_the_layers_and_the_diagnosis():
+    run_id = engine.train("karate", "gcn").run_id
+    found, told = engine.examine_run(run_id), json.loads(orrery("depth", run_id, "--json").stdout)
+    assert told["diagnosis"] == found.diagnosis.verdict == "healthy"
+    assert told["layers"] == [pytest.approx(vars(layer)) for layer in found.layers]
+    assert orrery("depth", run_id, "--epoch", 0).stdout.endswith(
+        f"{engine.examine_run(run_id, epoch=0).diagnosis.sentence}\n"
+    )
+
+
+def test_the_spectrum_without_cns_is_networkxs():
+    told = json.loads(orrery("spectrum", "--dataset", "karate", "--cns-per-class", 0, "--json").stdout)
+    values = nx.laplacian_spectrum(nx.karate_club_graph(), weight=None)
+    assert [told[key] for key in ("negative_eigenvalues", "smallest", "largest")] == pytest.approx([0, 0, values[-1]])

@@ -12,6 +12,7 @@ import torch
 import engine
 from engine import OrreryError
 from engine.api.queue import submit
+from engine.runs import checkpoint
 from engine.runs.store import Store
 from engine.training.config import RunConfig
 
@@ -73,13 +74,12 @@ def test_a_disk_that_fills_under_the_weights_damages_no_earlier_run(monkeypatch,
     def full(_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OrreryError, match="No space left"):
-        quick(seed=1)
+        quick(seed=1, on_epoch=lambda epoch: epoch.epoch == 5 and monkeypatch.setattr(os, "fsync", full))
     failed, kept = engine.list_runs()
     assert (failed.status, kept, accuracy_on_replay(kept)) == ("failed", earlier, earlier.test_accuracy)
     assert "No space left" in failed.reason
-    assert len(list(home.rglob("*.npz"))) == 1
+    assert len(list(home.rglob("checkpoint.npz"))) == 1
 
 
 def test_a_disk_that_fills_under_the_database_damages_no_earlier_run(monkeypatch):
@@ -95,6 +95,12 @@ def test_a_disk_that_fills_under_the_database_damages_no_earlier_run(monkeypatch
         quick(epochs=500, patience=0)
     failed, kept = engine.list_runs()
     assert (failed.status, kept, accuracy_on_replay(kept)) == ("failed", earlier, earlier.test_accuracy)
+
+
+def test_snapshots_stay_within_their_allowance(monkeypatch, home):
+    monkeypatch.setattr(checkpoint, "SNAPSHOT_BYTES", 30_000)
+    run = quick(epochs=64, patience=0)
+    assert run.snapshots == [0, 8, 64] and len(list(home.rglob("epoch-*.npz"))) == 3
 
 
 def test_many_writers_can_start_on_a_new_store():

@@ -1,6 +1,5 @@
-"""Still views of depth: the trails that nodes leave, and energy by layer."""
+"""The trails that nodes leave through depth, as a still picture."""
 
-from collections.abc import Mapping
 from html import escape
 from typing import Any
 
@@ -8,23 +7,10 @@ import numpy as np
 import plotly.graph_objects as go
 
 from engine.analysis.trajectories import Trajectories
-from engine.figures.style import RUN_COLOURS, blank_figure, broken_lines, by_class
+from engine.figures.style import blank_figure, broken_lines, by_class
 
 TRAILS = 250
 MAX_CN_TRAILS = 100
-
-
-def energy_figure(runs: Mapping[str, Trajectories], relative: bool = False) -> go.Figure:
-    """Dirichlet energy by layer. `relative` divides by the squared norm, so that mere shrinking does not show."""
-    title = "Energy ÷ squared norm" if relative else "Energy per node"
-    figure = blank_figure(300, xaxis_title="Layer", yaxis_title=title, hovermode="x unified", showlegend=True)
-    for (name, run), colour in zip(runs.items(), RUN_COLOURS, strict=False):
-        values = [
-            (energy / square if relative else energy) if energy else None  # a log axis has no place for zero
-            for energy, square in zip(run.energy, run.mean_square, strict=True)
-        ]
-        figure.add_scatter(y=values, name=escape(name), mode="lines+markers", line_color=colour, marker_size=4)
-    return figure.update_yaxes(type="log", exponentformat="power", hoverformat=".3g")
 
 
 def trails_figure(run: Trajectories, dimensions: int) -> go.Figure:

@@ -1,0 +1,68 @@
+"""How each layer's features are spread over the graph's frequencies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.linalg import eigh
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from engine.analysis import spectrum
+from engine.analysis.lanczos import quadrature, random_signs
+from engine.analysis.matrices import frequency_operator
+from engine.analysis.subject import Subject
+from engine.data.files import Progress
+
+BANDS = 20
+CHANNEL_MIXES, STEPS = 8, 32
+EDGES = np.linspace(0, 2, BANDS + 1)
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    shares: np.ndarray  # [layers + 1, BANDS] of the squared norm; NaN for a layer that is zero or not finite
+    exact: bool
+
+    @property
+    def means(self) -> np.ndarray:
+        return self.shares @ (EDGES[:-1] + EDGES[1:]) / 2
+
+
+def frequencies(subject: Subject, progress: Progress | None = None) -> Frequencies:
+    operator, size = frequency_operator(subject.data), subject.data.num_nodes
+    if progress:
+        progress("Solving for the graph's frequencies", 0)
+    bands = (_Exact if size <= spectrum.MAX_EXACT_NODES else _Estimated)(operator)
+    shares = []
+
+    def record(state: Tensor) -> None:
+        x = state[:size].double()
+        x = x / x.norm()
+        shares.append(bands(x) if x.isfinite().all() else np.full(BANDS, np.nan))
+
+    subject.walk(record, progress, "Splitting by frequency")
+    return Frequencies(np.stack(shares), isinstance(bands, _Exact))
+
+
+class _Exact:
+    def __init__(self, operator: csr_array) -> None:
+        values, vectors = eigh(operator.toarray(), overwrite_a=True, driver="evd")
+        self._band = np.digitize(values + 1e-9, EDGES[1:-1])  # so that rounding never parts a repeated eigenvalue
+        self._vectors = torch.from_numpy(vectors).float()
+
+    def __call__(self, x: Tensor) -> np.ndarray:
+        return np.bincount(self._band, (self._vectors.T @ x.float()).square().sum(dim=1).numpy(), BANDS)
+
+
+class _Estimated:
+    """A few random mixes of the channels stand for them all."""
+
+    def __init__(self, operator: csr_array) -> None:
+        self._operator = operator
+
+    def __call__(self, x: Tensor) -> np.ndarray:
+        if x.shape[1] > CHANNEL_MIXES:
+            x = x @ torch.from_numpy(random_signs(x.shape[1], CHANNEL_MIXES))
+        below = quadrature(self._operator, x.numpy(), STEPS).below(np.r_[-np.inf, EDGES[1:-1] - 1e-9, np.inf])
+        return np.diff(below) / below[-1]

@@ -1,0 +1,42 @@
+"""What node features still hold. None of these measures changes when the features are scaled."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+RIDGE = 0.01  # the probe's penalty, as a share of the features' total variance
+NOISE = 1e-6  # float32 features that differ by less than this share of their size differ only by rounding
+
+
+def effective_rank(x: Tensor) -> float:
+    """The exponential of the entropy of the singular values (Roy and Vetterli 2007). It is 0 for zeros."""
+    if not x.any():
+        return 0.0
+    x = x.double() / x.abs().max()
+    singular = torch.linalg.eigvalsh(x.T @ x if len(x) > x.shape[1] else x @ x.T).clamp_min(0).sqrt()
+    return float(torch.special.entr(singular / singular.sum()).sum().exp())
+
+
+def class_separation(x: Tensor, labels: Tensor) -> float:
+    """The share of the variance that lies between the classes' means."""
+    x, members = _standardised(x, x), one_hot(labels).double()
+    return float(((members.T @ x).square().sum(dim=1) / members.sum(dim=0).clamp_min(1)).sum())
+
+
+def probe_accuracy(x: Tensor, labels: Tensor, fitted: Tensor, scored: Tensor) -> float:
+    """Of a ridge classifier that is fitted on some nodes and scored on others."""
+    known, asked = (_standardised(x[nodes], x[fitted]) for nodes in (fitted, scored))
+    targets = one_hot(labels[fitted]).double()
+    shares, penalty = targets.mean(dim=0), RIDGE * torch.eye(min(known.shape))
+    if len(known) > known.shape[1]:
+        weights = torch.linalg.solve(known.T @ known + penalty, known.T @ (targets - shares))
+    else:  # the same weights, from the smaller system
+        weights = known.T @ torch.linalg.solve(known @ known.T + penalty, targets - shares)
+    return float(((asked @ weights + shares).argmax(dim=1) == labels[scored]).double().mean())
+
+
+def _standardised(x: Tensor, reference: Tensor) -> Tensor:
+    """Moved and scaled as it takes to give `reference` a mean of zero and a sum of squares of one."""
+    reference = reference.double()
+    size = (reference - (centre := reference.mean(dim=0))).norm()
+    return (x - centre) / size if size > NOISE * reference.norm() else torch.zeros_like(x, dtype=torch.float64)

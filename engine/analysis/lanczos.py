@@ -1,0 +1,85 @@
+"""Estimate how vectors are spread over a symmetric matrix's eigenvalues, by Lanczos quadrature.
+
+The number of steps is fixed, so repeated eigenvalues and several components cannot make it hang.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh_tridiagonal
+from scipy.sparse import csr_array
+
+_EXHAUSTED = 1e-9  # a residual this small beside the matrix means that a vector has no further direction
+
+
+@dataclass(frozen=True)
+class Quadrature:
+    """For each vector, ascending Ritz values and the part of its squared norm that lies at each."""
+
+    values: list[np.ndarray]
+    weights: list[np.ndarray]
+
+    def below(self, points: np.ndarray) -> np.ndarray:
+        """The summed squared norm below each point. A Ritz value's weight is spread out as far as its neighbours."""
+        return sum(
+            (
+                np.interp(points, values, weights.cumsum() - weights / 2, left=0, right=weights.sum())
+                for values, weights in zip(self.values, self.weights, strict=True)
+            ),
+            start=np.zeros(len(points)),
+        )
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        return float(min(values[0] for values in self.values)), float(max(values[-1] for values in self.values))
+
+
+def quadrature(matrix: csr_array, vectors: np.ndarray, steps: int) -> Quadrature:
+    """`vectors` is [rows, count]."""
+    diagonals, residuals = np.stack([entries for _, *entries in _recurrence(matrix, vectors, steps)]).transpose(1, 2, 0)
+    pairs = [_ritz(*entries) for entries in zip(diagonals, residuals, strict=True)]
+    weights = [square * basis[0] ** 2 for (_, basis), square in zip(pairs, _dots(vectors, vectors), strict=True)]
+    return Quadrature([values for values, _ in pairs], weights)
+
+
+def vector_near(matrix: csr_array, value: float, steps: int) -> np.ndarray:
+    """A unit Ritz vector: an eigenvector at the ends of the spectrum, and within it a mix of those near `value`."""
+    start = np.random.RandomState(0).standard_normal((matrix.shape[0], 1))
+    vectors, diagonal, residuals = (
+        np.stack(part)[..., 0] for part in zip(*_recurrence(matrix, start, steps), strict=True)
+    )
+    values, basis = _ritz(diagonal, residuals)
+    vector = basis[:, abs(values - value).argmin()] @ vectors[: len(values)]
+    return vector / np.linalg.norm(vector)
+
+
+def random_signs(rows: int, count: int) -> np.ndarray:
+    """Vectors whose outer products add up to the identity, on average."""
+    return np.random.RandomState(0).choice([-1, 1], (rows, count)) / np.sqrt(count)
+
+
+def _recurrence(
+    matrix: csr_array, start: np.ndarray, steps: int
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    floor, norms = _EXHAUSTED * abs(matrix.data).max(initial=1), np.sqrt(_dots(start, start))
+    vector, before, residual = start / np.where(norms > 0, norms, 1), np.zeros_like(start), np.zeros(start.shape[1])
+    for _ in range(steps):
+        following = matrix @ vector
+        following -= residual * before
+        following -= (diagonal := _dots(following, vector)) * vector
+        residual = np.sqrt(_dots(following, following))
+        residual[residual < floor] = 0
+        yield vector, diagonal, residual
+        following /= np.where(residual > 0, residual, np.inf)
+        vector, before = following, vector
+
+
+def _ritz(diagonal: np.ndarray, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    size = min(np.count_nonzero(residuals) + 1, len(diagonal))
+    values, basis = eigh_tridiagonal(diagonal[:size], residuals[: size - 1], lapack_driver="stev")
+    return values, basis
+
+
+def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", first, second)

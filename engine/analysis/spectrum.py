@@ -1,0 +1,90 @@
+"""The eigenvalues of the signed Laplacian (Section 4.2 of the collapsing nodes paper). With no CNs it is D − A."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh, eigvalsh
+from scipy.sparse import csr_array, diags_array, eye_array
+from scipy.sparse.linalg import cg
+from torch_geometric.data import Data
+
+from engine.analysis.lanczos import quadrature, random_signs, vector_near
+from engine.analysis.matrices import adjacency, laplacian
+from engine.data.files import Progress
+
+MAX_EXACT_NODES = 4000
+MAX_SCHUR_NODES = 200
+NEGATIVE_BELOW = -1e-6
+PROBES, STEPS, QUANTILES = 12, 150, 400
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """All eigenvalues, or else estimates at some of the ranks."""
+
+    ranks: np.ndarray  # from 0
+    values: np.ndarray
+    negative: int
+    exact: bool
+    negative_is_exact: bool
+    theorem_bound: int  # Theorem 1's upper bound on `negative`
+
+    @property
+    def size(self) -> int:
+        return int(self.ranks[-1]) + 1
+
+
+def spectrum(data: Data, per_class: int, linked: bool = False, progress: Progress | None = None) -> Spectrum:
+    report = progress or (lambda *_: None)
+    report("Solving for the eigenvalues", 0)
+    signed = adjacency(data, per_class, linked)
+    matrix, size, cns = laplacian(signed), signed.shape[0], signed.shape[0] - data.num_nodes
+    bound = cns * (cns - 1) // 2 + cns * max(int(data.train_mask.sum()) - 1, 0)
+    if size <= MAX_EXACT_NODES:
+        values = eigvalsh(matrix.toarray(), overwrite_a=True, driver="evd")
+        return Spectrum(np.arange(size), values, int((values < NEGATIVE_BELOW).sum()), True, True, bound)
+
+    density = quadrature(matrix, random_signs(size, PROBES), STEPS)
+    points = np.unique(np.concatenate(density.values))
+    ranks = np.unique(np.linspace(0, size - 1, QUANTILES).round().astype(int))
+    values = np.interp(ranks + 0.5, density.below(points), points)
+    values[[0, -1]] = density.extremes
+    report("Counting the negative eigenvalues", 0.5)
+    counted = _count_negative(signed, matrix)
+    negative = _estimate_negative(signed, matrix) if counted is None else counted
+    return Spectrum(ranks, values, negative, False, counted is not None, bound)
+
+
+def eigenvector(data: Data, per_class: int, linked: bool, rank: int, value: float) -> np.ndarray:
+    """For a point of `spectrum`. Of a repeated eigenvalue it is one of many, and of an estimate, an estimate."""
+    matrix = laplacian(adjacency(data, per_class, linked))
+    if matrix.shape[0] > MAX_EXACT_NODES:
+        vector = vector_near(matrix, value, STEPS)
+    else:
+        vector = eigh(matrix.toarray(), overwrite_a=True, subset_by_index=(rank, rank))[1][:, 0]
+    return vector * np.sign(vector[abs(vector).argmax()])
+
+
+def _count_negative(signed: csr_array, matrix: csr_array) -> int | None:
+    """Away from the negative edges the matrix is positive, so the Schur complement on their ends has the same count."""
+    repelled = (signed < 0).sum(axis=1) > 0
+    if not 0 < repelled.sum() <= MAX_SCHUR_NODES:
+        return None if repelled.any() else 0
+    shifted = csr_array(matrix - NEGATIVE_BELOW * eye_array(len(repelled)))
+    rest, between = shifted[~repelled][:, ~repelled], shifted[repelled][:, ~repelled]
+    schur = shifted[repelled][:, repelled].toarray()
+    for row in np.flatnonzero(np.diff(between.indptr)):
+        solved, failed = cg(
+            rest, between[[row]].toarray()[0], rtol=1e-10, maxiter=2000, M=diags_array(1 / rest.diagonal())
+        )
+        if failed:
+            return None
+        schur[row] -= between @ solved
+    return int((eigvalsh(schur) < 0).sum())
+
+
+def _estimate_negative(signed: csr_array, matrix: csr_array) -> int:
+    """Scaling by the degrees keeps the count (Sylvester's law), and narrows the range that Lanczos must resolve."""
+    scale = diags_array(1 / np.sqrt(abs(signed).sum(axis=1) + 1))
+    density = quadrature(csr_array(scale @ matrix @ scale), random_signs(matrix.shape[0], PROBES), STEPS)
+    return round(density.below(np.array([NEGATIVE_BELOW]))[0])

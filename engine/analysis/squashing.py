@@ -1,0 +1,85 @@
+"""Over-squashing, with and without CNs: curvature (Section 4.4) and sensitivity (Proposition 3)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import shortest_path
+from torch_geometric.data import Data
+
+from engine.analysis.matrices import adjacency, normalized
+from engine.data.graphs import undirected_edges
+
+EDGES_AT_ONCE = 2000
+MAX_EDGES = 100_000
+CHANNELS = 16
+
+
+def sampled_edges(data: Data) -> tuple[np.ndarray, str]:
+    """The edges as [edges, 2], or some of them and a note that says so."""
+    edges = undirected_edges(data).T.numpy()
+    if len(edges) <= MAX_EDGES:
+        return edges, ""
+    note = f"A sample: {MAX_EDGES:,} of {len(edges):,} edges, at random."
+    return edges[np.random.RandomState(0).permutation(len(edges))[:MAX_EDGES]], note
+
+
+def forman_curvature(data: Data, edges: np.ndarray, per_class: int = 0) -> np.ndarray:
+    """4 − d_i − d_j + 3 triangles, for some of the graph's own edges, given as [edges, 2].
+
+    Each CN adds one to the degree of a training node, and one triangle to an edge between two of them.
+    """
+    matrix, cns = adjacency(data).astype(bool), len(data.class_names) * per_class
+    parts = np.array_split(edges, len(edges) // EDGES_AT_ONCE + 1)
+    triangles = np.concatenate([(matrix[part[:, 0]] * matrix[part[:, 1]]).sum(axis=1) for part in parts])
+    joined = data.train_mask.numpy()[edges]
+    degrees = matrix.sum(axis=1)[edges] + cns * joined
+    return 4 - degrees.sum(axis=1) + 3 * (triangles + cns * joined.all(axis=1))
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """For each of the graph's own nodes s."""
+
+    hops: np.ndarray  # from the chosen node, without CNs; infinite where there is no path
+    norms: np.ndarray  # ‖∂h/∂x_s‖, the spectral norm, where h is the chosen node's last state
+    bounds: np.ndarray
+
+
+def sensitivity(data: Data, node: int, layers: int, per_class: int = 0) -> Sensitivity:
+    """Through untrained layers H⁺ = ReLU(Â_c H W). Each W is orthogonal, so Proposition 3's α and β are 1."""
+    matrix, (states, weights) = normalized(adjacency(data, per_class)), untrained(data, layers, per_class)
+    gates = []
+    for weight in weights:
+        states = np.maximum(matrix @ states @ weight, 0)
+        gates.append(states > 0)
+
+    # Only the rows that the node's gradient has reached are kept.
+    reached, jacobians = np.array([node]), np.eye(CHANNELS)[None]
+    for weight, gate in zip(weights[::-1], gates[::-1], strict=True):
+        before = ((jacobians * gate[reached, None]).reshape(-1, CHANNELS) @ weight.T).reshape(len(reached), -1)
+        rows = matrix[reached]
+        reached = np.unique(rows.indices)
+        jacobians = (rows[:, reached].T @ before).reshape(-1, CHANNELS, CHANNELS)
+    norms = np.zeros(len(states))
+    norms[reached] = np.linalg.norm(jacobians, 2, axis=(1, 2))
+    hops = shortest_path(adjacency(data), unweighted=True, indices=node)
+    return Sensitivity(hops, norms[: len(hops)], _bound(abs(matrix), node, layers)[: len(hops)])
+
+
+def untrained(data: Data, layers: int, per_class: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first states, a random projection of the features, and each layer's W. Neither changes with the CN count."""
+    random = np.random.RandomState(0)
+    own = data.x.numpy() @ random.standard_normal((data.num_features, CHANNELS))
+    weights = np.linalg.qr(random.standard_normal((layers, CHANNELS, CHANNELS))).Q
+    added = own.std() * random.standard_normal((len(data.class_names) * per_class, CHANNELS))
+    return np.vstack([own, added]), weights
+
+
+def _bound(absolute: csr_array, node: int, layers: int) -> np.ndarray:
+    """Eq. 16: 2^r times the node's row of Σ |Â_c|^ℓ, for ℓ from 0 to r."""
+    total = power = (np.arange(absolute.shape[0]) == node).astype(float)
+    for _ in range(layers):
+        power = absolute @ power
+        total = total + power
+    return 2.0**layers * total

@@ -1,0 +1,98 @@
+"""What the measures look at: any model's pass over a graph, whether ours or captured from a user's."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import count
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch_geometric.data import Data
+
+from engine.data.files import Progress
+from engine.dynamics.equations import EQUATIONS
+from engine.dynamics.graph import Graph
+from engine.dynamics.signed import SignedGraph
+from engine.models.inputs import graph_of
+from engine.models.network import Network, Watch
+from engine.training.memory import plan_memory
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Subject:
+    data: Data
+    depth: int
+    run: Callable[
+        [Watch], Tensor | None
+    ]  # shows each layer's states, keeps none, and gives the logits if there are any
+    gradient_norms: Callable[[], Sequence[float | None]]
+    one_basis: bool = False
+    has_mass: bool = False
+    signed: SignedGraph | None = None  # only if there are CNs
+    delta: float = 1.0  # the strength of the well in the Ginzburg–Landau energy
+
+    @classmethod
+    def of_network(cls, network: Network, data: Data) -> "Subject":
+        settings, signed = network.settings, network.wiring.signed_graph(None)
+        return cls(
+            data=data,
+            depth=settings["layers"],
+            run=lambda watch: network(watch=watch),
+            gradient_norms=partial(_gradient_norms, network, data),
+            one_basis=network.one_basis,
+            has_mass=settings["model"] in EQUATIONS,
+            signed=signed if signed.collapsing else None,
+            delta=(settings.get("potential") == "double-well" and settings["delta"]) or 1.0,
+        )
+
+    @classmethod
+    def of_states(
+        cls,
+        data: Data,
+        states: Sequence[Tensor],
+        logits: Tensor | None = None,
+        gradient_norms: Sequence[float | None] = (),
+        **traits: Any,
+    ) -> "Subject":
+        def run(watch: Watch) -> Tensor | None:
+            for state in states:
+                watch(state)
+            return logits
+
+        norms = gradient_norms or [None] * len(states)
+        return cls(data=data, depth=len(states) - 1, run=run, gradient_norms=lambda: norms, **traits)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return graph_of(self.data, torch.float64)
+
+    @torch.no_grad()
+    def walk(self, watch: Watch, progress: Progress | None = None, doing: str = "") -> Tensor | None:
+        layers = count()
+
+        def reporting(state: Tensor) -> None:
+            if progress and (layer := next(layers)) % (self.depth // 16 + 1) == 0:
+                progress(f"{doing}: layer {layer} of {self.depth}", layer / (self.depth + 1))
+            watch(state)
+
+        return self.run(reporting)
+
+
+@torch.enable_grad()
+def _gradient_norms(network: Network, data: Data) -> list[float | None]:
+    """Of the training loss, without dropout, with respect to each layer's states."""
+    norms: list[float | None] = []
+
+    def note(layer: int, gradient: Tensor) -> None:
+        norms[layer] = float(torch.linalg.vector_norm(gradient, dtype=torch.float64))
+
+    def watch(state: Tensor) -> None:
+        state.register_hook(partial(note, len(norms)))
+        norms.append(None)
+
+    network.segment = plan_memory(network.settings, data, torch.device("cpu")).segment
+    loss = cross_entropy(network(watch=watch)[network.wiring.members], network.wiring.member_class)
+    torch.autograd.grad(loss, network.encoder)
+    return norms

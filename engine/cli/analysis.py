@@ -1,0 +1,68 @@
+"""orrery depth and orrery spectrum. Each loads PyTorch only once its input has been checked."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+
+from engine.api.runs import get_run
+from engine.cli.flags import JsonFlag
+from engine.figures.captions import MEASURES
+from engine.training.config import OPTIONS, RunConfig
+
+_TABLED = ("norm", "energy", "relative_energy", "cosine_distance", "effective_rank", "probe_accuracy", "gradient_norm")
+
+
+def depth(
+    run_id: Annotated[str, typer.Argument(help="As `orrery runs` lists it.")],
+    epoch: Annotated[int | None, typer.Option(help="One of the epochs that the run kept, and not its best.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure each layer of a run, and say whether depth harms it."""
+    run = get_run(run_id)
+    from engine.api.depth import examine_run
+
+    found, epoch = examine_run(run_id, epoch=epoch), run.shown_epoch if epoch is None else epoch
+    verdict, layers = found.diagnosis, [asdict(layer) for layer in found.layers]
+    if run.status != "finished":
+        typer.echo(f"The run's status is {run.status}, and this is its epoch {epoch}. {run.reason or ''}", err=True)
+    if as_json:
+        told = {"diagnosis": verdict.verdict, "sentence": verdict.sentence, "starts_at_layer": verdict.layer}
+        typer.echo(json.dumps({"run_id": run_id, "epoch": epoch, **told, "note": found.note, "layers": layers}))
+        return
+    titles = ("Layer", *(MEASURES[name].short for name in _TABLED))
+    table = Table(*(Column(title, justify="right") for title in titles), box=None, pad_edge=False)
+    for layer in layers:
+        table.add_row(str(layer["layer"]), *("–" if layer[name] is None else f"{layer[name]:.3g}" for name in _TABLED))
+    Console(highlight=False).print(table)
+    typer.echo(f"\n{verdict.sentence} {found.note}".rstrip())
+
+
+def spectrum(
+    dataset: Annotated[str, typer.Option(metavar="NAME", help=OPTIONS["dataset"].help)] = "digits",
+    split: Annotated[str | None, typer.Option(metavar="NAME", help=OPTIONS["split"].help)] = None,
+    seed: Annotated[str, typer.Option(metavar="N", help="Fixes the split.")] = "0",
+    homophily: Annotated[str | None, typer.Option(metavar="X", help=OPTIONS["homophily"].help)] = None,
+    cns_per_class: Annotated[str, typer.Option(metavar="N", help="0 gives the graph's own Laplacian.")] = "1",
+    link_cns: Annotated[bool, typer.Option("--link-cns", help=OPTIONS["link_cns"].help)] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Give the spectrum of the signed Laplacian, with every training node joined to the CNs."""
+    given = {"dataset": dataset, "split": split, "seed": seed, "homophily": homophily, "cns_per_class": cns_per_class}
+    config = RunConfig.resolve(given)
+    from engine.analysis.spectrum import spectrum as solve
+    from engine.api.datasets import open_dataset
+
+    found = solve(open_dataset(config), config["cns_per_class"], link_cns)
+    smallest, largest = found.values[[0, -1]].tolist()
+    if as_json:
+        counts = {"negative_eigenvalues": found.negative, "eigenvalues": found.size, "bound": found.theorem_bound}
+        kinds = {"exact": found.exact, "count_is_exact": found.negative_is_exact}
+        typer.echo(json.dumps({**counts, "smallest": smallest, "largest": largest, **kinds}))
+        return
+    about = "" if found.negative_is_exact else "an estimated "
+    typer.echo(f"Negative  {about}{found.negative:,} of {found.size:,} (Theorem 1 allows {found.theorem_bound:,})")
+    typer.echo(f"Range     {round(smallest, 9) + 0:.6g} to {largest:.6g}{'' if found.exact else ' (estimated)'}")

@@ -1,0 +1,18 @@
+"""Every still figure of one model's depth, for a notebook."""
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from engine.analysis.frequencies import frequencies
+from engine.analysis.measures import LayerMeasures
+from engine.analysis.subject import Subject
+from engine.analysis.trajectories import trace
+from engine.figures.lines import measure_figures
+from engine.figures.spectra import frequency_figure
+from engine.figures.trails import trails_figure
+
+
+def depth_figures(name: str, layers: Sequence[LayerMeasures], subject: Subject) -> dict[str, go.Figure]:
+    views = {"trails": trails_figure(trace(subject), 2), "frequencies": frequency_figure(frequencies(subject))}
+    return measure_figures({name: layers}) | views

@@ -1,0 +1,36 @@
+"""Curvature and sensitivity, with and without CNs."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import plotly.graph_objects as go
+
+from engine.analysis.squashing import Sensitivity
+from engine.figures.style import RUN_COLOURS, blank_figure
+
+BINS = 40
+
+
+def curvature_histogram(curvatures: Mapping[str, np.ndarray]) -> go.Figure:
+    figure = blank_figure(430, xaxis_title="Augmented Forman curvature", yaxis_title="Edges", showlegend=True)
+    every = np.concatenate(list(curvatures.values()))
+    width = int(np.ptp(every)) // BINS + 1
+    limits = np.arange(every.min(), every.max() + width + 1, width) - 0.5
+    for (name, values), colour in zip(curvatures.items(), RUN_COLOURS, strict=False):
+        figure.add_bar(x=limits[:-1] + width / 2, y=np.histogram(values, limits)[0], name=name, marker_color=colour)
+    return figure.update_yaxes(type="log")
+
+
+def sensitivity_figure(runs: Mapping[str, Sensitivity]) -> go.Figure:
+    """The mean over the nodes at each distance. A mean of zero is not drawn."""
+    figure = blank_figure(430, xaxis_title="Hops away, without CNs", yaxis_title="Mean sensitivity", showlegend=True)
+    for (name, run), colour in zip(runs.items(), RUN_COLOURS, strict=False):
+        distances = np.unique(run.hops)
+        labels = [f"{hops:g}" if np.isfinite(hops) else "no path" for hops in distances]
+        for title, values, dash in ((name, run.norms, "solid"), (f"{name}: bound", run.bounds, "dot")):
+            means = [float(values[run.hops == hops].mean()) or None for hops in distances]
+            figure.add_scatter(
+                x=labels, y=means, name=title, mode="lines+markers", line={"color": colour, "dash": dash}
+            )
+    figure.update_layout(hovermode="x unified", xaxis_type="category")
+    return figure.update_yaxes(type="log", exponentformat="power", hoverformat=".3g")

@@ -1,0 +1,54 @@
+"""A run that was captured from a user's own model. It cannot be rebuilt, so its graph and states are stored."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from engine.data.graphs import make_graph, undirected_edges
+from engine.data.loading import with_split
+from engine.runs.arrays import read_arrays, write_arrays
+from engine.runs.run import CAPTURED
+from engine.runs.store import Store, new_run_id
+from engine.training.config import RunConfig
+from engine.training.scores import accuracy
+
+_FILE_NAME = "capture"
+
+
+@dataclass(frozen=True)
+class Capture:
+    data: Data
+    states: list[Tensor]
+    logits: Tensor | None
+    gradient_norms: list[float | None]
+    layer_names: list[str]
+
+
+def save_capture(store: Store, capture: Capture, name: str) -> str:
+    """The file comes first, so that the store never lists a run without it."""
+    data, run_id, facts = capture.data, new_run_id(), {}
+    arrays = {f"state/{layer}": state for layer, state in enumerate(capture.states)}
+    arrays |= {"x": data.x, "y": data.y, "edges": undirected_edges(data).T}
+    if capture.logits is not None:
+        arrays["logits"], masks = capture.logits, {"val_accuracy": data.val_mask, "test_accuracy": data.test_mask}
+        facts = {key: accuracy(capture.logits.argmax(dim=1), data, mask) for key, mask in masks.items() if mask.any()}
+    lists = {"gradient_norms": np.array(capture.gradient_norms, float), "layer_names": np.array(capture.layer_names)}
+    write_arrays(run_id, _FILE_NAME, data, {key: value.numpy() for key, value in arrays.items()} | lists)
+    config = RunConfig({"model": name, "dataset": "your graph", "layers": len(capture.states) - 1})
+    store.add(run_id, config, "finished", CAPTURED, **facts)
+    return run_id
+
+
+def load_capture(run_id: str) -> Capture:
+    arrays = read_arrays(run_id, _FILE_NAME)
+    names = arrays["layer_names"].tolist()
+    return Capture(
+        with_split(make_graph(arrays["x"], arrays["edges"], arrays["y"]), arrays["split"]),
+        [torch.from_numpy(arrays[f"state/{layer}"]) for layer in range(len(names))],
+        torch.from_numpy(arrays["logits"]) if "logits" in arrays else None,
+        [None if np.isnan(norm) else norm for norm in arrays["gradient_norms"].tolist()],
+        names,
+    )

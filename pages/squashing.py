@@ -1,0 +1,21 @@
+"""Over-squashing, with and without CNs."""
+
+import streamlit as st
+
+from pages.widgets.address import read_config
+from pages.widgets.dataset_choice import dataset_controls, dataset_is_ready
+
+st.title("Do collapsing nodes ease the bottlenecks?", anchor=False)
+with st.container():
+    config = read_config()
+settings, picture = st.columns([1, 3.6], gap="large")
+
+with settings:
+    dataset_controls(config)
+    per_class = st.slider("CNs per class", 1, 10, help="Every training node is joined to each CN.")
+
+with picture:
+    if dataset_is_ready(config):
+        from pages.widgets.squashing import squashing_view  # late, so that the controls need not wait for PyTorch
+
+        squashing_view(config, per_class, settings)

@@ -1,0 +1,34 @@
+"""Choose a dataset and its split, on a page that trains nothing."""
+
+import streamlit as st
+
+from engine.api.access import read_only
+from engine.api.datasets import download_size, fetch
+from engine.data.catalogue import DATASETS
+from engine.training.config import RunConfig
+from pages.widgets.controls import control
+from pages.widgets.loading import await_engine
+from pages.widgets.messages import plain, progress_bar
+
+
+def dataset_controls(config: RunConfig) -> None:
+    for name in ("dataset", *(option.name for option in DATASETS[config["dataset"]].options)):
+        control(config, name)
+    for column, name in zip(st.columns(2), ("split", "seed"), strict=True):
+        with column:
+            control(config, name)
+
+
+def dataset_is_ready(config: RunConfig) -> bool:
+    """If its files are missing, this offers to download them. If not, it waits for the engine."""
+    if size := download_size(config):
+        st.info(
+            plain(f"{DATASETS[config['dataset']].title} is not on this machine yet."), icon=":material/cloud_download:"
+        )
+        if st.button(f"Download {size / 1e6:.2g} MB", type="primary", disabled=read_only()):
+            with progress_bar() as progress:
+                fetch(config, progress)
+            st.rerun()
+        return False
+    await_engine()
+    return True

@@ -1,0 +1,46 @@
+"""Load PyTorch behind the first page, which does not need it, and keep results that take long to compute."""
+
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from importlib import import_module
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from engine.data.files import Progress
+from pages.widgets.messages import progress_bar
+
+Result = TypeVar("Result")
+
+
+@cache
+def start_loading() -> Future[None]:
+    import_module("engine.figures.tables")  # two threads must not both be first to import NumPy, pandas or Plotly
+    return ThreadPoolExecutor(1).submit(_load)
+
+
+def await_engine() -> None:
+    """Call this before importing anything that needs PyTorch."""
+    with st.spinner("Loading"):
+        start_loading().result()
+
+
+def _load() -> None:
+    import_module("pages.widgets.depth_views")
+    import_module("engine.api.depth").warm_up()
+
+
+def remembered(key: Hashable, compute: Callable[[Progress], Result]) -> Result:
+    """Shared by all visitors, so don't change the result. Streamlit's own caches could not show the progress."""
+    slot = _slot(key)
+    if not slot:
+        with progress_bar() as progress:
+            slot.append(compute(progress))
+    result: Result = slot[0]
+    return result
+
+
+@st.cache_resource(show_spinner=False, max_entries=48)
+def _slot(key: Hashable) -> list[Any]:
+    return []

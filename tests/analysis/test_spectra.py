@@ -1,0 +1,95 @@
+"""Exact spectra against closed forms, and estimates against exact ones."""
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+
+from engine import OrreryError, load_dataset
+from engine.analysis import spectrum as spectra
+from engine.analysis.frequencies import frequencies
+from engine.analysis.matrices import adjacency, laplacian
+from engine.analysis.subject import Subject
+from engine.figures.spectra import filter_sentence
+from tests import dense
+from tests.graphs import data_of, random_data
+
+
+def estimated(monkeypatch, function, *arguments):
+    with monkeypatch.context() as patch:
+        patch.setattr(spectra, "MAX_EXACT_NODES", 0)
+        return function(*arguments)
+
+
+def test_a_rings_eigenvalues():
+    expected = np.sort(2 - 2 * np.cos(2 * np.pi * np.arange(20) / 20))
+    assert spectra.spectrum(data_of(nx.cycle_graph(20)), 0).values == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_the_signed_laplacian_and_its_eigenvectors(linked):
+    data = random_data()
+    members = {node: int(data.y[node]) for node in data.train_mask.nonzero().flatten().tolist()}
+    matrix = dense.collapsing_block(36, {30 + n: n // 2 for n in range(6)}, members, linked).numpy()
+    matrix[*data.edge_index] = 1
+    matrix = np.diag(matrix.sum(axis=1)) - matrix
+    found = spectra.spectrum(data, 2, linked)
+    assert found.values == pytest.approx(np.linalg.eigvalsh(matrix), abs=1e-10)
+    assert 0 < found.negative <= found.theorem_bound == 15 + 6 * 17
+    for rank in (0, 20, 35):
+        vector = spectra.eigenvector(data, 2, linked, rank, found.values[rank])
+        assert matrix @ vector == pytest.approx(found.values[rank] * vector, abs=1e-9) and vector.any()
+
+
+@pytest.mark.parametrize(("per_class", "negative"), [(0, 0), (1, 73), (2, 88), (5, 106)])
+def test_texas(per_class, negative, benchmark_files):
+    assert spectra.spectrum(load_dataset("texas", split="geom-gcn", seed=0), per_class).negative == negative
+
+
+@pytest.mark.parametrize(("training", "per_class"), [(60, 2), (600, 1), (600, 0)])
+def test_the_estimate_is_close_to_the_exact_spectrum(training, per_class, monkeypatch):
+    data = load_dataset("csbm")
+    data.train_mask = torch.randperm(1000) < training
+    exact, guess = spectra.spectrum(data, per_class), estimated(monkeypatch, spectra.spectrum, data, per_class)
+    assert exact.exact and not guess.exact and guess.size == exact.size
+    assert guess.values[[0, -1]] == pytest.approx(exact.values[[0, -1]], abs=1e-6)
+    assert np.median(abs(guess.values - exact.values[guess.ranks])) < 0.15
+    assert guess.negative_is_exact == (training == 60 or not per_class)
+    assert guess.negative == pytest.approx(exact.negative, rel=0 if guess.negative_is_exact else 0.2)
+    vector = estimated(monkeypatch, spectra.eigenvector, data, per_class, False, 0, guess.values[0])
+    assert laplacian(adjacency(data, per_class)) @ vector == pytest.approx(guess.values[0] * vector, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("graph", "largest"),
+    [(nx.disjoint_union_all([nx.complete_graph(5)] * 40), 5), (nx.star_graph(99), 100), (nx.empty_graph(30), 0)],
+)
+def test_components_and_repeated_eigenvalues(graph, largest, monkeypatch):
+    found = estimated(monkeypatch, spectra.spectrum, data_of(graph), 0)
+    assert found.values[[0, -1]] == pytest.approx([0, largest], abs=1e-6) and found.negative == 0
+    assert (
+        estimated(monkeypatch, spectra.spectrum, data_of(graph), 1).negative
+        == spectra.spectrum(data_of(graph), 1).negative
+    )
+
+
+def test_too_many_cns_are_refused():
+    with pytest.raises(OrreryError, match="the limit is 10,000,000"):
+        spectra.spectrum(load_dataset("digits"), 1000)
+
+
+def test_on_a_ring_a_cosine_lies_in_the_band_of_its_frequency():
+    waves = [torch.cos(2 * torch.pi * number * torch.arange(40) / 40)[:, None] for number in (20, 10, 1)]
+    subject = Subject.of_states(data_of(nx.cycle_graph(40)), [*waves, 0 * waves[0]])
+    found = frequencies(subject)
+    assert found.shares[[0, 1, 2], [13, 6, 0]] == pytest.approx(1, abs=1e-5)  # (2 − 2 cos θ) / 3
+    assert np.isnan(found.shares[3]).all() and filter_sentence(found).startswith("Low-pass")
+    assert filter_sentence(frequencies(Subject.of_states(subject.data, waves[::-1]))).startswith("High-pass")
+
+
+def test_estimated_frequencies_are_close_to_exact_ones(monkeypatch):
+    data = load_dataset("csbm")
+    subject = Subject.of_states(data, [data.x, torch.from_numpy(adjacency(data) @ data.x.numpy())[:, :5] + 1])
+    exact, guess = frequencies(subject), estimated(monkeypatch, frequencies, subject)
+    assert exact.exact and not guess.exact
+    assert guess.shares == pytest.approx(exact.shares, abs=0.05)
