@@ -1,4 +1,4 @@
-"""How smooth node features are. Sums are in float64, where the squares of vanishing and exploding features still fit."""
+"""How smooth node features are. Sums are in float64, where the squares of extreme features still fit."""
 
 import torch
 from torch import Tensor

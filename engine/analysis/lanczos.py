@@ -76,7 +76,7 @@ def _recurrence(
 
 
 def _ritz(diagonal: np.ndarray, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    size = min(np.count_nonzero(residuals) + 1, len(diagonal))
+    size = min(int(np.count_nonzero(residuals)) + 1, len(diagonal))
     values, basis = eigh_tridiagonal(diagonal[:size], residuals[: size - 1], lapack_driver="stev")
     return values, basis
 

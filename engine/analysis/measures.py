@@ -89,9 +89,8 @@ class _Meter:
         norm = float(torch.linalg.vector_norm(x, dtype=torch.float64)) / len(x) ** 0.5
         values: dict[str, float | None] = {"norm": norm, "effective_rank": information.effective_rank(x[self.nodes])}
         at_ends = x[self.ends]
-        raw = values["energy"] = self.energy_factor and self.energy_factor * energy.dirichlet_energy(
-            self.edges, at_ends
-        )
+        raw = self.energy_factor * energy.dirichlet_energy(self.edges, at_ends) if len(at_ends) else 0.0
+        values["energy"] = raw
         values["relative_energy"] = raw / norm**2 if norm else None
         values["cosine_distance"] = energy.cosine_distance(self.edges, at_ends)
         if self.labelled:

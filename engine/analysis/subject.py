@@ -24,9 +24,7 @@ from engine.training.memory import plan_memory
 class Subject:
     data: Data
     depth: int
-    run: Callable[
-        [Watch], Tensor | None
-    ]  # shows each layer's states, keeps none, and gives the logits if there are any
+    run: Callable[[Watch], Tensor | None]  # shows each layer's states, and gives the logits if there are any
     gradient_norms: Callable[[], Sequence[float | None]]
     one_basis: bool = False
     has_mass: bool = False

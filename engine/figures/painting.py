@@ -31,7 +31,7 @@ def painted_nodes(
 
 
 def painted_edges(sample: Sample, positions: np.ndarray, values: np.ndarray) -> go.Figure:
-    """`values` has a whole number for each of the sample's edges. A trace has one colour, so edges go in five classes."""
+    """`values` has a whole number for each of the sample's edges. A trace has one colour, hence five classes."""
     figure = edges_figure(positions[sample.edges[:0]], HEIGHT)
     cut = int(np.median(abs(values[values != 0]))) if values.any() else 1
     classes = np.sign(values) * (1 + (abs(values) > cut))

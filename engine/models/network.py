@@ -75,6 +75,8 @@ class Network(nn.Module, ABC):
         return {}
 
     def _evolve(self, layer: Layer, states: Tensor, watch: Watch | None) -> Tensor:
+        watched = 0
+
         def advance(numbers: range, now: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
             nonlocal watched
             for number in numbers:
@@ -84,7 +86,7 @@ class Network(nn.Module, ABC):
                     watch(now)
             return now, before
 
-        numbers, pair, watched = range(self.settings["layers"]), (states, states), 0
+        numbers, pair = range(self.settings["layers"]), (states, states)
         if watch:
             watch(states)
         if not self.segment or not torch.is_grad_enabled():

@@ -66,8 +66,8 @@ def flock_view(config: RunConfig, side: DeltaGenerator) -> None:
     player(panels, "Step", start=1, key="flock-player")
     st.caption(
         "With signed degrees, repulsion makes the features grow without end unless the well holds them, and a constant "
-        "stays constant. With absolute degrees a constant does move, as Proposition 1 proves, but its limit can be zero. "
-        + plain(sample.note)
+        "stays constant. With absolute degrees a constant does move, as Proposition 1 proves, but its limit can be "
+        f"zero. {plain(sample.note)}"
     )
     for place, (title, (series, logarithmic)) in enumerate(flock_curves(runs).items()):
         if place % 2 == 0:

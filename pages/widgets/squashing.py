@@ -30,7 +30,7 @@ def squashing_view(config: RunConfig, per_class: int, side: DeltaGenerator) -> N
         st.info("This graph has no edges, so it has no curvature.")
 
     def compute(progress: Progress) -> dict[str, Sensitivity]:
-        found = {}
+        found: dict[str, Sensitivity] = {}
         for name, count in counts.items():
             progress(name, len(found) / 2)
             found[name] = sensitivity(data, node, layers, count)
@@ -45,8 +45,9 @@ def _curvature(data: Data, counts: dict[str, int]) -> None:
     found = {name: forman_curvature(data, edges, count) for name, count in counts.items()}
     change = found[_WITH] - found[_WITHOUT]
     st.markdown(
-        f"CNs raise it on **{(change > 0).sum():,}** of {len(edges):,} edges, and lower it on **{(change < 0).sum():,}**. "
-        "Section 4.4 expects a rise, but that needs training nodes at both ends. The most negative edges are bottlenecks."
+        f"CNs raise it on **{(change > 0).sum():,}** of {len(edges):,} edges, and lower it on "
+        f"**{(change < 0).sum():,}**. Section 4.4 expects a rise, but that needs training nodes at both ends. "
+        "The most negative edges are bottlenecks."
     )
     histogram, picture = st.columns(2)
     with histogram:

@@ -83,7 +83,7 @@ def test_without_layers_it_says_how_to_name_them(data):
     model = nn.Sequential(nn.Linear(34, 8), nn.ReLU(inplace=True), nn.Linear(8, 2))
     with pytest.raises(OrreryError, match=r"no MessagePassing layer.*layers=\['0', '1', '2'\]"):
         engine.examine(model, data)
-    with pytest.raises(OrreryError, match="Unknown layer '22'. Did you mean '2'"):
+    with pytest.raises(OrreryError, match=r"Unknown layer '22'\. Did you mean '2'"):
         engine.examine(model, data, layers=["22"])
     assert len(engine.examine(model, data, layers=["0", "2"]).layers) == 3
 
