@@ -11,7 +11,7 @@ Verdict = Literal["healthy", "over-smoothed", "vanished", "exploded", "underfitt
 GOOD_SHARE = 0.8  # of the best probe's lead over the majority class
 MARGIN = 0.03  # a smaller lead over the majority class counts as none
 SCALE_FACTOR = 1000
-ALIKE_SHARE = 0.1  # of the largest cosine distance so far
+ALIKE_SHARE, SAME_SHARE = 0.1, 0.001  # of the largest cosine distance so far
 FITTED = 0.9
 COLLAPSED_RANK = 1.5
 
@@ -69,10 +69,12 @@ def _faults(layers: list[LayerMeasures], scores: Scores | None) -> Iterator[Diag
             yield _said("over-smoothed", now.layer, f"{alike}, and the effective rank to {rank:.1f}")
         return
     best, probe = _best_probe(layers, scores), now.probe_accuracy or 0
-    if best - scores.majority > MARGIN and probe - scores.majority <= (best - scores.majority) / 2:
-        yield _said(
-            "over-smoothed", now.layer, f"{alike}, and a linear probe gets {probe:.0%} where {best:.0%} was in reach"
-        )
+    is_falling = probe < max(layer.probe_accuracy or 0 for layer in layers) - MARGIN
+    if is_falling and best - scores.majority > MARGIN and probe - scores.majority <= (best - scores.majority) / 2:
+        lost = f"a linear probe falls to {probe:.0%} where {best:.0%} was in reach"
+        yield _said("over-smoothed", now.layer, f"{alike}, and {lost}")
+    elif now.cosine_distance <= SAME_SHARE * widest:  # a probe magnifies what is left, but the model does not
+        yield _said("over-smoothed", now.layer, f"{alike}, and {_accuracy(scores)}")
 
 
 def _best_probe(layers: list[LayerMeasures], scores: Scores) -> float:

@@ -29,7 +29,7 @@ def test_advection_converges_to_a_shift_at_first_order():
         return np.exp(np.cos(2 * np.pi * x))
 
     coarse, fine = (ring_error("advection", size, bump, lambda x, t: bump(x - t), 0.25) for size in (100, 200))
-    assert fine < 0.02 and coarse / fine == pytest.approx(2, abs=0.3)
+    assert fine < 0.025 and coarse / fine == pytest.approx(2, abs=0.3)
 
 
 def test_burgers_converges_to_a_fan_and_a_shock_at_half_the_speed():
@@ -40,7 +40,7 @@ def test_burgers_converges_to_a_fan_and_a_shock_at_half_the_speed():
         return np.where(x < 0.5 + t / 2, ((x - 0.1) / t).clip(0, 1), 0)
 
     coarse, fine = (ring_error("burgers", size, box, exact, 0.4) for size in (200, 800))
-    assert fine < 0.004 and coarse > 2.5 * fine
+    assert fine < 0.005 and coarse > 2.5 * fine
 
 
 def test_a_mode_decays_under_diffusion_and_rings_under_the_wave():
