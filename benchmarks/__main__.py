@@ -30,18 +30,21 @@ def lines(arguments: Namespace) -> Iterator[str]:
     elif arguments.table == "accuracy":
         yield from accuracy.table(device.type)
     else:
-        from benchmarks import waits  # it needs a browser
+        from benchmarks import views, waits  # they need a browser
 
-        yield from waits.table(arguments.turns)
+        yield from waits.table(arguments.turns) if arguments.table == "waits" else views.table()
 
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("table", nargs="?", default="epochs", choices=("epochs", "scaling", "accuracy", "waits"))
+    tables = ("epochs", "scaling", "accuracy", "waits", "views")
+    parser.add_argument("table", nargs="?", default="epochs", choices=tables)
     parser.add_argument("--graph", choices=sorted({case.graph_name for case in epoch_cases()}), help="for epochs")
     parser.add_argument("--model", choices=sorted({case.model for case in epoch_cases()}), help="for epochs")
-    parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"), help="for all but waits")
-    parser.add_argument("--turns", type=int, default=5, choices=range(1, 101), metavar="N", help="for all but accuracy")
+    parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"), help="for epochs, scaling, accuracy")
+    parser.add_argument(
+        "--turns", type=int, default=5, choices=range(1, 101), metavar="N", help="for epochs, scaling, waits"
+    )
     try:
         for line in lines(parser.parse_args()):
             print(line, flush=True)

@@ -1,7 +1,8 @@
-"""How smooth node features are. Sums are in float64, where the squares of extreme features still fit."""
+"""How smooth node features are. They are scaled before they are squared, so that extreme ones still fit."""
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
@@ -11,24 +12,24 @@ VALUES_AT_ONCE = 1 << 19  # bounds the edge-sized temporaries
 
 def dirichlet_energy(graph: Graph, x: Tensor) -> float:
     """‖Gx‖² / nodes = tr(xᵀ(I − P)x) / nodes. It is zero when x is √(degree + 1) times a constant on each component."""
-    return sum(float(graph.gradient(part).square_().sum()) for part in _parts(graph, x)) / graph.size
+    size = float(x.abs().max()) or 1.0
+    squares = _squared_steps(graph, x / size * graph.scale.to(x))
+    return size**2 * float(squares @ graph.weight.double()) / graph.size
 
 
 def cosine_distance(graph: Graph, x: Tensor) -> float | None:
     """The mean of 1 − cos between neighbours. A zero vector has no direction, so its edges are left out."""
-    first, second = graph.ends(torch.linalg.vector_norm(x, dim=1, dtype=torch.float64))
-    if not (counted := first * second > 0).any():
+    sizes = x.abs().amax(dim=1)
+    if not (counted := torch.logical_and(*graph.ends(sizes))).any():
         return None
-    products = sum(torch.linalg.vecdot(*graph.ends(part)) for part in _parts(graph, x))
-    return max(float(1 - (products / (first * second))[counted].mean()), 0.0)
+    return float(_squared_steps(graph, normalize(x / sizes[:, None]))[counted].mean()) / 2
 
 
 def signed_energy(signed: SignedGraph, x: Tensor) -> float:
     """tr(xᵀL_c x) / nodes = Σ â_ij ‖x_i − x_j‖² / nodes over the edges, with L_c = diag(Â_c 1) − Â_c."""
     degree = signed.propagate(torch.ones(len(x), 1, dtype=torch.float64))
-    return sum(
-        float((part * (degree * part - signed.propagate(part))).sum()) for part in _parts(signed.graph, x)
-    ) / len(x)
+    parts = map(Tensor.double, _parts(signed.graph, x))
+    return sum(float((part * (degree * part - signed.propagate(part))).sum()) for part in parts) / len(x)
 
 
 def well_energy(x: Tensor) -> float:
@@ -41,6 +42,13 @@ def mass(graph: Graph, x: Tensor) -> float:
     return float((x.sum(dim=1, keepdim=True, dtype=torch.float64) / graph.scale).sum())
 
 
-def _parts(graph: Graph, x: Tensor) -> map:
-    channels = max(VALUES_AT_ONCE // (len(graph.source) + 1), 8)
-    return map(Tensor.double, x.split(channels, dim=1))
+def _squared_steps(graph: Graph, x: Tensor) -> Tensor:
+    """‖x_i − x_j‖² for each edge."""
+    edges = max(VALUES_AT_ONCE // x.shape[1], 1)
+    pairs = zip(graph.source.split(edges), graph.target.split(edges), strict=True)
+    lengths = [x.index_select(0, first).sub_(x.index_select(0, second)).norm(dim=1) for first, second in pairs]
+    return torch.cat(lengths).double().square()
+
+
+def _parts(graph: Graph, x: Tensor) -> tuple[Tensor, ...]:
+    return x.split(max(VALUES_AT_ONCE // (len(graph.source) + 1), 8), dim=1)

@@ -10,9 +10,9 @@ NOISE = 1e-6  # float32 features that differ by less than this share of their si
 
 def effective_rank(x: Tensor) -> float:
     """The exponential of the entropy of the singular values (Roy and Vetterli 2007). It is 0 for zeros."""
-    if not x.any():
+    if not (size := x.abs().max()):
         return 0.0
-    x = x.double() / x.abs().max()
+    x = (x / size).double()
     singular = torch.linalg.eigvalsh(x.T @ x if len(x) > x.shape[1] else x @ x.T).clamp_min(0).sqrt()
     return float(torch.special.entr(singular / singular.sum()).sum().exp())
 

@@ -2,13 +2,16 @@
 
 import networkx as nx
 import numpy as np
+import torch
 from scipy.sparse.csgraph import shortest_path
+from torch.nn.functional import normalize, pad
 
 from engine.data.sampling import Sample
 
 MAX_NODES = 3000  # the springs cost nodes² a step
 PIVOTS = 50
-SPRING_WORK = 60_000  # nodes × steps
+MANY_NODES = 500  # from here on, NetworkX's springs take seconds
+SPRING_STEPS, ROWS_AT_ONCE = 60, 128
 
 
 def lay_out(sample: Sample) -> np.ndarray:
@@ -30,10 +33,30 @@ def _component(graph: nx.Graph, nodes: list[int]) -> np.ndarray:
     if len(nodes) == 1:
         return np.zeros((1, 2))
     part = nx.relabel_nodes(graph.subgraph(nodes), {node: place for place, node in enumerate(nodes)})
-    start = dict(enumerate(_pivot_scaling(part)))
-    placed = nx.spring_layout(part, pos=start, iterations=min(100, SPRING_WORK // len(nodes)), seed=0)
-    positions = np.array([placed[place] for place in range(len(nodes))])
+    start = _pivot_scaling(part)
+    if len(nodes) < MANY_NODES:
+        placed = nx.spring_layout(part, pos=dict(enumerate(start)), iterations=100, seed=0)
+        positions = np.array([placed[place] for place in range(len(nodes))])
+    else:
+        positions = _springs(start, np.array(part.edges))
     return positions / np.linalg.norm(positions, axis=1).max()
+
+
+def _springs(start: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Fruchterman and Reingold's forces as matrix products, in units of an edge's natural length."""
+    x, (first, second) = torch.from_numpy(start - 0.5).float() * len(start) ** 0.5, torch.from_numpy(edges).T
+    for reach in np.geomspace(0.1 * len(start) ** 0.5, 0.1, SPRING_STEPS):
+        squares, with_ones = x.square().sum(dim=1), pad(x, (0, 1), value=1)
+        sums = torch.cat(
+            [
+                torch.addmm(squares, part, x.T, alpha=-2).add_(own[:, None]).clamp_min_(0.01).reciprocal_() @ with_ones
+                for part, own in zip(x.split(ROWS_AT_ONCE), squares.split(ROWS_AT_ONCE), strict=True)
+            ]
+        )
+        pull = (offset := x[second] - x[first]) * offset.norm(dim=1, keepdim=True)
+        force = (x * sums[:, 2:] - sums[:, :2]).index_add(0, first, pull).index_add(0, second, -pull)
+        x = x + reach * normalize(force)
+    return (x - x.mean(dim=0)).double().numpy()
 
 
 def _pivot_scaling(graph: nx.Graph) -> np.ndarray:

@@ -53,13 +53,13 @@ class Measures:
 
 
 def measure(subject: Subject, progress: Progress | None = None) -> Measures:
-    meter, found = _Meter(subject), list[LayerMeasures]()
-    logits = subject.walk(lambda state: found.append(meter.read(len(found), state)), progress, "Measuring")
     if progress:
-        progress("Measuring the gradients", 1)
+        progress("Measuring the gradients", 0)
+    norms, meter, found = subject.gradient_norms(), _Meter(subject), list[LayerMeasures]()
+    logits = subject.walk(lambda state: found.append(meter.read(len(found), state)), progress, "Measuring")
     layers = [
         replace(layer, gradient_norm=norm) if norm is not None and math.isfinite(norm) else layer
-        for layer, norm in zip(found, subject.gradient_norms(), strict=True)
+        for layer, norm in zip(found, norms, strict=True)
     ]
     return Measures(layers, meter.scores(logits, layers[-1]) if meter.labelled else None, meter.note)
 
@@ -84,11 +84,14 @@ class _Meter:
 
     def read(self, layer: int, state: Tensor) -> LayerMeasures:
         subject, x = self.subject, state[: self.subject.graph.size]
-        if not state.isfinite().all():
+        if not state.abs().max().isfinite():
             return LayerMeasures(layer=layer)
         norm = float(torch.linalg.vector_norm(x, dtype=torch.float64)) / len(x) ** 0.5
-        values: dict[str, float | None] = {"norm": norm, "effective_rank": information.effective_rank(x[self.nodes])}
-        at_ends = x[self.ends]
+        values: dict[str, float | None] = {
+            "norm": norm,
+            "effective_rank": information.effective_rank(x.index_select(0, self.nodes)),
+        }
+        at_ends = x.index_select(0, self.ends)
         raw = self.energy_factor * energy.dirichlet_energy(self.edges, at_ends) if len(at_ends) else 0.0
         values["energy"] = raw
         values["relative_energy"] = raw / norm**2 if norm else None

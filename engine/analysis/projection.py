@@ -24,8 +24,8 @@ class Projection:
 
 def moments(x: Tensor) -> tuple[Tensor, Tensor]:
     """The mean of the rows, and their scatter matrix about it."""
-    centre = x.mean(dim=0)
-    return centre, (x - centre).T @ (x - centre)
+    centred = x - (centre := x.mean(dim=0))
+    return centre, centred.T @ centred
 
 
 def aligned(points: Tensor, reference: Tensor) -> Tensor:

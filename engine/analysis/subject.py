@@ -19,6 +19,8 @@ from engine.models.inputs import graph_of
 from engine.models.network import Network, Watch
 from engine.training.memory import plan_memory
 
+KEPT_BYTES = 400e6
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Subject:
@@ -33,12 +35,12 @@ class Subject:
 
     @classmethod
     def of_network(cls, network: Network, data: Data) -> "Subject":
-        settings, signed = network.settings, network.wiring.signed_graph(None)
+        settings, signed, passes = network.settings, network.wiring.signed_graph(None), _Passes(network, data)
         return cls(
             data=data,
             depth=settings["layers"],
-            run=lambda watch: network(watch=watch),
-            gradient_norms=partial(_gradient_norms, network, data),
+            run=passes.run,
+            gradient_norms=passes.gradient_norms,
             one_basis=network.one_basis,
             has_mass=settings["model"] in EQUATIONS,
             signed=signed if signed.collapsing else None,
@@ -71,26 +73,41 @@ class Subject:
         layers = count()
 
         def reporting(state: Tensor) -> None:
-            if progress and (layer := next(layers)) % (self.depth // 16 + 1) == 0:
-                progress(f"{doing}: layer {layer} of {self.depth}", layer / (self.depth + 1))
+            if progress:
+                progress(f"{doing}: layer {(layer := next(layers))} of {self.depth}", layer / (self.depth + 1))
             watch(state)
 
         return self.run(reporting)
 
 
-@torch.enable_grad()
-def _gradient_norms(network: Network, data: Data) -> list[float | None]:
-    """Of the training loss, without dropout, with respect to each layer's states."""
-    norms: list[float | None] = []
+class _Passes:
+    """If the states are small, those of the gradients' pass serve every later one."""
 
-    def note(layer: int, gradient: Tensor) -> None:
-        norms[layer] = float(torch.linalg.vector_norm(gradient, dtype=torch.float64))
+    def __init__(self, network: Network, data: Data) -> None:
+        self._network, self._data = network, data
+        self._kept: Subject | None = None
 
-    def watch(state: Tensor) -> None:
-        state.register_hook(partial(note, len(norms)))
-        norms.append(None)
+    def run(self, watch: Watch) -> Tensor | None:
+        return self._kept.run(watch) if self._kept else self._network(watch=watch)
 
-    network.segment = plan_memory(network.settings, data, torch.device("cpu")).segment
-    loss = cross_entropy(network(watch=watch)[network.wiring.members], network.wiring.member_class)
-    torch.autograd.grad(loss, network.encoder)
-    return norms
+    @torch.enable_grad()
+    def gradient_norms(self) -> list[float | None]:
+        """Of the training loss, without dropout, with respect to each layer's states."""
+        network, norms, states = self._network, list[float | None](), list[Tensor]()
+        is_small = 4 * self._data.num_nodes * network.settings["hidden"] * network.settings["layers"] <= KEPT_BYTES
+
+        def note(layer: int, gradient: Tensor) -> None:
+            norms[layer] = float(torch.linalg.vector_norm(gradient, dtype=torch.float64))
+
+        def watch(state: Tensor) -> None:
+            state.register_hook(partial(note, len(norms)))
+            norms.append(None)
+            if is_small:
+                states.append(state.detach())
+
+        network.segment = plan_memory(network.settings, self._data, torch.device("cpu")).segment
+        logits = network(watch=watch)
+        torch.autograd.grad(cross_entropy(logits[network.wiring.members], network.wiring.member_class), network.encoder)
+        if is_small:
+            self._kept = Subject.of_states(self._data, states, logits.detach())
+        return norms

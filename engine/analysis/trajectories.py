@@ -56,8 +56,8 @@ def trace(subject: Subject, drawable: bool = False, progress: Progress | None = 
 
     def record(state: Tensor) -> None:
         nonlocal finite
-        x = state[rows].double()
-        if finite := finite and bool(x.isfinite().all()):
+        x = state.index_select(0, rows).double()
+        if finite := finite and bool(x.sum().isfinite()):
             own = x[: len(nodes)]
             points.append(projected := (shared or Projection.principal(*moments(own)))(x))
             variance, in_plane = (float((y - y.mean(dim=0)).square().sum()) for y in (own, projected[: len(own), :2]))
@@ -101,7 +101,7 @@ def _shared_projection(subject: Subject, nodes: Tensor, progress: Progress | Non
 
     def add(state: Tensor) -> None:
         nonlocal scatter
-        centre, about_centre = moments(state[nodes].double())
+        centre, about_centre = moments(state.index_select(0, nodes).double())
         if about_centre.isfinite().all():
             centres.append(centre)
             scatter = scatter + about_centre

@@ -14,7 +14,7 @@ CHECK_SECONDS = 0.5
 GRACE_SECONDS = 10
 
 # A waiting OpenMP thread spins for milliseconds by default. Beside a server and a browser, that starves its partner.
-_BRIEF_SPINNING = {"GOMP_SPINCOUNT": "2000"}
+BRIEF_SPINNING = {"GOMP_SPINCOUNT": "2000"}
 
 
 @contextmanager
@@ -45,6 +45,6 @@ def _start() -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "engine.runs.worker"],
         stdin=subprocess.PIPE,
-        env={**_BRIEF_SPINNING, **os.environ, "PYTHONPATH": os.pathsep.join(paths)},
+        env={**BRIEF_SPINNING, **os.environ, "PYTHONPATH": os.pathsep.join(paths)},
         start_new_session=True,  # so that Ctrl-C in the terminal reaches it as an orderly close
     )

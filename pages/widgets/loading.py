@@ -1,5 +1,7 @@
 """Load PyTorch behind the first page, which does not need it, and keep results that take long to compute."""
 
+import gc
+import os
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
@@ -9,6 +11,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from engine.data.files import Progress
+from engine.runs.supervisor import BRIEF_SPINNING
 from pages.widgets.messages import progress_bar
 
 Result = TypeVar("Result")
@@ -16,6 +19,7 @@ Result = TypeVar("Result")
 
 @cache
 def start_loading() -> Future[None]:
+    os.environ.update(BRIEF_SPINNING | os.environ)
     import_module("engine.figures.tables")  # two threads must not both be first to import NumPy, pandas or Plotly
     return ThreadPoolExecutor(1).submit(_load)
 
@@ -29,6 +33,7 @@ def await_engine() -> None:
 def _load() -> None:
     import_module("pages.widgets.depth_views")
     import_module("engine.api.depth").warm_up()
+    gc.freeze()  # or each full collection would walk all of PyTorch
 
 
 def remembered(key: Hashable, compute: Callable[[Progress], Result]) -> Result:

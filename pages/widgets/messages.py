@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 import streamlit as st
 
 from engine.data.files import Progress
 from engine.errors import OrreryError
+
+PROGRESS_SECONDS = 1.0
 
 
 def plain(text: object) -> str:
@@ -30,11 +33,14 @@ def explaining() -> Iterator[None]:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar that appears only once there is progress to report."""
-    place = st.empty()
+    """A bar that appears only once there is progress to report. It moves seldom, as drawing slows the work."""
+    place, due = st.empty(), 0.0
 
     def report(text: str, share: float) -> None:
-        place.progress(share, plain(text))
+        nonlocal due
+        if monotonic() >= due or share in (0, 1):
+            place.progress(share, plain(text))
+            due = monotonic() + PROGRESS_SECONDS
 
     try:
         yield report

@@ -1,0 +1,104 @@
+"""How long the microscope's views take: in Chromium on Cora and PubMed, and in the engine at ogbn-arxiv's size."""
+
+import os
+import resource
+import sys
+from collections.abc import Callable, Iterator
+from subprocess import DEVNULL
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from unittest.mock import patch
+
+import torch
+from playwright.sync_api import Page
+
+import engine
+from benchmarks.cases import ARXIV_SIZE, Case
+from benchmarks.tables import header, row
+from benchmarks.waits import SETTLE_MILLISECONDS
+from engine.analysis import layout, squashing
+from engine.analysis.frequencies import frequencies
+from engine.analysis.measures import measure
+from engine.analysis.spectrum import eigenvector, spectrum
+from engine.analysis.subject import Subject
+from engine.analysis.trajectories import trace
+from engine.data.sampling import sample_graph
+from engine.training.loop import untrained_network
+from tests.browser import opened, served
+
+_PLAYER_SHOWS = """title => [...document.querySelectorAll('*')].some(
+    host => host.shadowRoot?.querySelector('.player')?.textContent.includes(title))"""
+_FRAMES_A_SECOND = """() => new Promise(done => {
+    let frames = 0
+    const start = performance.now(), count = now =>
+        now - start < 2500 ? (frames++, requestAnimationFrame(count)) : done(1000 * frames / (now - start))
+    requestAnimationFrame(count)
+})"""
+
+
+def table() -> Iterator[str]:
+    yield header("Graph", "View", "Result")
+    with TemporaryDirectory() as home, patch.dict(os.environ, ORRERY_HOME=home):
+        other = engine.train("karate", "gcn").run_id
+        runs = {name: engine.train(name, "mix-ad", layers=64, epochs=5).run_id for name in ("cora", "pubmed")}
+        with served(stdout=DEVNULL) as address, opened(address) as page:
+            page.goto(address)
+            page.wait_for_timeout(2 * SETTLE_MILLISECONDS)
+            for name, run_id in runs.items():
+                yield from (row(name, *cells) for cells in _in_browser(page, address, name, run_id, other))
+    yield from (row("arxiv-size", *cells) for cells in _in_engine())
+
+
+def _in_browser(page: Page, address: str, dataset: str, run_id: str, other: str) -> Iterator[tuple[str, str]]:
+    def choose(chosen: str) -> None:
+        page.get_by_role("combobox", name="Run", exact=True).click()
+        page.get_by_role("option", name=chosen).hover()
+        page.wait_for_timeout(500)
+
+    def show(title: str) -> None:
+        page.mouse.down()
+        page.mouse.up()
+        page.wait_for_function(_PLAYER_SHOWS, arg=title, polling=100)
+
+    def open_page(path: str, charts: int) -> None:
+        page.goto(f"{address}/{path}")
+        page.locator(".js-plotly-plot").nth(charts - 1).wait_for()
+
+    def open_frequencies() -> None:
+        page.get_by_role("tab", name="A run's frequencies").click()
+        page.get_by_text("the mean frequency").wait_for()
+
+    for visit in ("first", "again"):
+        page.goto(f"{address}/depth?run={other}")
+        page.locator(".player .state").wait_for()
+        choose(run_id)
+        yield f"Depth, from choosing the run: {visit}", _timed(show, "Mix(AD)")
+    page.get_by_role("button", name="Play", exact=True).click()
+    yield "Playback", f"{page.evaluate(_FRAMES_A_SECOND):.0f} frames a second"
+    yield "Spectra, with an eigenvector", _timed(open_page, f"spectra?dataset={dataset}&run={run_id}", 3)
+    yield "Frequencies", _timed(open_frequencies)
+    yield "Squashing", _timed(open_page, f"squashing?dataset={dataset}", 4)
+
+
+def _in_engine() -> Iterator[tuple[str, str]]:
+    case = Case(ARXIV_SIZE, "mix-ad", 64)
+    data = case.data()
+    subject = Subject.of_network(untrained_network(case.config(), data, torch.device("cpu")).eval(), data)
+    views: dict[str, Callable[[], object]] = {
+        "Measures": lambda: measure(subject),
+        "Trajectories": lambda: trace(subject),
+        "Frequencies": lambda: frequencies(subject),
+        "Spectrum, with an eigenvector": lambda: eigenvector(data, 1, False, 0, spectrum(data, 1).values[0]),
+        "Layout": lambda: layout.lay_out(sample_graph(data, layout.MAX_NODES, hubs=True)),
+        "Curvature": lambda: squashing.forman_curvature(data, squashing.sampled_edges(data)[0], 1),
+        "Sensitivity": lambda: squashing.sensitivity(data, 0, 6, 1),
+    }
+    yield from ((name, _timed(view)) for name, view in views.items())
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    yield "Peak memory over all of these", f"{peak / 1e9:.1f} GB"
+
+
+def _timed(action: Callable[..., object], *arguments: object) -> str:
+    start = perf_counter()
+    action(*arguments)
+    return f"{perf_counter() - start:.1f} s"
