@@ -32,12 +32,13 @@ def lines(arguments: Namespace) -> Iterator[str]:
     else:
         from benchmarks import views, waits  # they need a browser
 
-        yield from waits.table(arguments.turns) if arguments.table == "waits" else views.table()
+        tables = {"waits": waits.table(arguments.turns), "views": views.table(), "large-views": views.large_table()}
+        yield from tables[arguments.table]
 
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks", description=__doc__)
-    tables = ("epochs", "scaling", "accuracy", "waits", "views")
+    tables = ("epochs", "scaling", "accuracy", "waits", "views", "large-views")
     parser.add_argument("table", nargs="?", default="epochs", choices=tables)
     parser.add_argument("--graph", choices=sorted({case.graph_name for case in epoch_cases()}), help="for epochs")
     parser.add_argument("--model", choices=sorted({case.model for case in epoch_cases()}), help="for epochs")

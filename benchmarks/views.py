@@ -46,7 +46,6 @@ def table() -> Iterator[str]:
             page.wait_for_timeout(2 * SETTLE_MILLISECONDS)
             for name, run_id in runs.items():
                 yield from (row(name, *cells) for cells in _in_browser(page, address, name, run_id, other))
-    yield from (row("arxiv-size", *cells) for cells in _in_engine())
 
 
 def _in_browser(page: Page, address: str, dataset: str, run_id: str, other: str) -> Iterator[tuple[str, str]]:
@@ -80,7 +79,8 @@ def _in_browser(page: Page, address: str, dataset: str, run_id: str, other: str)
     yield "Squashing", _timed(open_page, f"squashing?dataset={dataset}", 4)
 
 
-def _in_engine() -> Iterator[tuple[str, str]]:
+def large_table() -> Iterator[str]:
+    yield header("View", "Result")
     case = Case(ARXIV_SIZE, "mix-ad", 64)
     data = case.data()
     subject = Subject.of_network(untrained_network(case.config(), data, torch.device("cpu")).eval(), data)
@@ -93,9 +93,9 @@ def _in_engine() -> Iterator[tuple[str, str]]:
         "Curvature": lambda: squashing.forman_curvature(data, squashing.sampled_edges(data)[0], 1),
         "Sensitivity": lambda: squashing.sensitivity(data, 0, 6, 1),
     }
-    yield from ((name, _timed(view)) for name, view in views.items())
+    yield from (row(name, _timed(view)) for name, view in views.items())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    yield "Peak memory over all of these", f"{peak / 1e9:.1f} GB"
+    yield row("Peak memory over all of these", f"{peak / 1e9:.1f} GB")
 
 
 def _timed(action: Callable[..., object], *arguments: object) -> str:
