@@ -24,6 +24,7 @@ def main() -> None:
         st.Page(page_file("spectra"), title="Spectra", icon=":material/equalizer:"),
         st.Page(page_file("squashing"), title="Squashing", icon=":material/compress:"),
         st.Page(page_file("sandbox"), title="Sandbox", icon=":material/waves:"),
+        st.Page(page_file("meshes"), title="Meshes", icon=":material/accessibility:"),
     ]
     with explaining():
         st.navigation(pages, position="top").run()

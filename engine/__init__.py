@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Loaded on first use, so that the command line and the app start without waiting for PyTorch.
 _MODULE_OF = {
     "train": "engine.api.training",
+    "correspond": "engine.api.meshes",
     "list_runs": "engine.api.runs",
     "get_run": "engine.api.runs",
     "get_history": "engine.api.runs",

@@ -1,6 +1,7 @@
-"""The one folder that Orrery writes to, and how files get there whole."""
+"""Where Orrery is installed, the one folder that it writes to, and how files get there whole."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,18 @@ def home_path() -> Path:
     from platformdirs import user_data_path
 
     return user_data_path("orrery", appauthor=False)
+
+
+def app_folder() -> Path:
+    """Where app.py and the assets are: inside the package in a wheel, and beside it in a checkout."""
+    in_wheel = Path(__file__).with_name("_app")
+    return in_wheel if in_wheel.is_dir() else Path(__file__).parents[1]
+
+
+def own_python(module: str) -> tuple[list[str], dict[str, str]]:
+    """The command and environment that run a module of this copy of Orrery, whatever the current folder holds."""
+    paths = filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
+    return [sys.executable, "-P", "-m", module], os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
 
 
 def folder(*parts: str) -> Path:

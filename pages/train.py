@@ -5,7 +5,7 @@ import streamlit as st
 from engine.api.access import read_only
 from engine.api.queue import submit_with_baseline
 from engine.api.runs import active_runs, get_run, list_runs
-from engine.runs.run import CAPTURED, Run
+from engine.runs.run import NODE_CLASSIFICATION, Run
 from pages.widgets.address import RUN, change_config, read_config
 from pages.widgets.form import equation, further_settings, main_settings
 from pages.widgets.messages import explaining, progress_bar
@@ -59,13 +59,15 @@ with settings:
     st.code(config.command(), language="bash", wrap_lines=True)
 
 active = active_runs()
-if run_id := st.query_params.get(RUN, st.session_state.get("last_run")) or next((run.run_id for run in active), None):
+if run_id := st.query_params.get(RUN, st.session_state.get("last_run")) or next(
+    (run.run_id for run in active if run.kind == NODE_CLASSIFICATION), None
+):
     st.query_params[RUN] = st.session_state["last_run"] = run_id
 with results:
     equation(config)
     live(runs_in_view, active)
 
-if ended := [run for run in list_runs(limit=LISTED_RUNS) if not run.active and run.kind != CAPTURED]:
+if ended := [run for run in list_runs(limit=LISTED_RUNS) if not run.active and run.kind == NODE_CLASSIFICATION]:
     st.subheader("Past runs", anchor=False)
     st.caption("Tick a run to see it above.")
     past_runs(ended)

@@ -21,7 +21,7 @@ from engine.errors import OrreryError
 from engine.figures.captions import model_caption
 from engine.runs.captured import Capture, load_capture, save_capture
 from engine.runs.checkpoint import restore
-from engine.runs.run import CAPTURED, Run
+from engine.runs.run import CAPTURED, CORRESPONDENCE, Run
 from engine.training.config import RunConfig
 from engine.training.loop import untrained_network
 
@@ -95,6 +95,8 @@ def examine(
 
 
 def open_subject(run: Run, epoch: int | None = None) -> Subject:
+    if run.kind == CORRESPONDENCE:
+        raise OrreryError(f"Run {run.run_id} matches meshes. Its layers are shown on the Meshes page.")
     if run.kind != CAPTURED:
         fetch(run.config)
         return Subject.of_network(*restore(run, epoch))

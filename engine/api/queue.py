@@ -22,7 +22,8 @@ def serving_queue() -> AbstractContextManager[None]:
 def submit(config: RunConfig, progress: Progress | None = None) -> str:
     """Queue a run, once its files are on this machine, and give its id."""
     require_writable("train")
-    fetch(config, progress)
+    if "dataset" in config:
+        fetch(config, progress)
     with open_store() as store:
         store.add(run_id := new_run_id(), config)
     return run_id

@@ -3,7 +3,8 @@
 from engine.api.access import require_writable
 from engine.api.runs import open_store
 from engine.data.files import Progress
-from engine.runs.execution import execute, prepare
+from engine.runs.execution import execute
+from engine.runs.jobs import prepare
 from engine.runs.ownership import owning
 from engine.runs.run import Run
 from engine.runs.store import new_run_id
@@ -23,8 +24,8 @@ def train(dataset: str = "digits", model: str = "mix-ad", *, on_epoch: OnEpoch |
 def train_config(config: RunConfig, on_epoch: OnEpoch | None = None, progress: Progress | None = None) -> Run:
     require_writable("train")
     with open_store() as store:
-        data = prepare(config, progress)
+        job = prepare(config, progress)
         with owning(run_id := new_run_id()):
             store.add(run_id, config, "running")
-            execute(store, run_id, lambda: data, on_epoch)
+            execute(store, run_id, lambda: job, on_epoch)
         return store.get(run_id)

@@ -22,7 +22,12 @@ def runs(as_json: JsonFlag = False) -> None:
         numbers = (Column(title, justify="right") for title in ("Seed", "Epochs", "Val.", "Test"))
         table = Table(Column("Run", no_wrap=True), "Status", "Dataset", "Model", *numbers, box=None, pad_edge=False)
         for run in stored:
-            names = (run.run_id, run.status, run.config["dataset"], model_caption(run.config))
+            names = (
+                run.run_id,
+                run.status,
+                run.config.get("meshes") or run.config["dataset"],
+                model_caption(run.config),
+            )
             scores = (percent(run.val_accuracy), percent(run.test_accuracy))
             table.add_row(*names, str(run.config.get("seed", "–")), str(run.epochs), *scores)
         Console(markup=False).print(table)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from engine.cli import analysis, listing, serving, training
+from engine.cli import analysis, correspondence, listing, serving, training
 from engine.errors import OrreryError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -13,6 +13,7 @@ cli.command("train")(training.train)
 cli.command("runs")(listing.runs)
 cli.command("depth")(analysis.depth)
 cli.command("spectrum")(analysis.spectrum)
+cli.command("correspond")(correspondence.correspond)
 
 
 @cli.callback(invoke_without_command=True)

@@ -6,15 +6,14 @@ import socket
 import subprocess
 import sys
 from ipaddress import ip_address
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import engine
 from engine.api.access import READ_ONLY_VARIABLE
 from engine.api.runs import list_runs
 from engine.errors import OrreryError, quoted
+from engine.home import app_folder
 
 
 def serve(
@@ -37,17 +36,11 @@ def serve(
         "browser.gatherUsageStats": "false",
         "logger.hideWelcomeMessage": "true",  # on a public address, it would ask an outside service for this one's IP
     }
-    command = [sys.executable, "-P", "-m", "streamlit", "run", str(_app_file())]
+    command = [sys.executable, "-P", "-m", "streamlit", "run", str(app_folder() / "app.py")]
     command += [f"--{name}={value}" for name, value in settings.items()]
     if sys.platform == "win32":  # which has no true exec
         raise typer.Exit(subprocess.call(command))
     os.execv(sys.executable, command)
-
-
-def _app_file() -> Path:
-    package = Path(engine.__file__).parent
-    in_wheel = package / "_app" / "app.py"
-    return in_wheel if in_wheel.exists() else package.parent / "app.py"
 
 
 def _free_address(host: str, port: int) -> str:

@@ -10,8 +10,8 @@ from engine.dynamics.potentials import POTENTIALS
 from engine.dynamics.schemes import Scheme
 from engine.dynamics.signed import SignedGraph
 
-Step = Callable[[Tensor, Tensor, Tensor], Tensor]
-"""From u, the previous u and the layer's K to the next u."""
+Step = Callable[..., Tensor]
+"""Does what Scheme.step does."""
 
 
 class Backend:

@@ -7,9 +7,9 @@ from engine.dynamics.graph import Graph
 SOFTNESS = 0.1
 
 
-def downhill_velocity(slope: Tensor) -> Tensor:
-    """A soft sign of the slope Gz: v = Gz / (|Gz| + 0.1)."""
-    return slope / (slope.abs() + SOFTNESS)
+def downhill_velocity(slope: Tensor, softness: float = SOFTNESS) -> Tensor:
+    """A soft sign of the slope Gz: v = Gz / (|Gz| + softness)."""
+    return slope / (slope.abs() + softness)
 
 
 def advection_flux(graph: Graph, u: Tensor, velocity: Tensor) -> Tensor:

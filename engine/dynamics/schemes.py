@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from engine.dynamics.equations import Weights
-from engine.dynamics.fluxes import advection_flux, burgers_flux, downhill_velocity
+from engine.dynamics.fluxes import SOFTNESS, advection_flux, burgers_flux, downhill_velocity
 from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
 
@@ -25,9 +25,14 @@ class Scheme(ABC):
     speed: Tensor | None = None
     signed: SignedGraph | None = None
     pull: Tensor | float = 0.0
+    directions: Tensor | None = None  # [edges, 3], for a graph that lies in space
+    softness: float = SOFTNESS
 
-    def step(self, u: Tensor, previous: Tensor, kernel: Tensor) -> Tensor:
-        """u + inertia (u − previous) − diffusion D − transport T, where `kernel` is the layer's K."""
+    def step(self, u: Tensor, previous: Tensor, kernel: Tensor, steering: Tensor | None = None) -> Tensor:
+        """u + inertia (u − previous) − diffusion D − transport T, where `kernel` is the layer's K.
+
+        `steering` is its B, [3, channels]: the velocity then follows Gz + directions B.
+        """
         inertia, diffusion, transport = self.weights
         z = u @ kernel
         slope = self.graph.gradient(z)
@@ -37,6 +42,8 @@ class Scheme(ABC):
         if diffusion is not None:
             result = result - diffusion * self.diffusion(slope) @ kernel.T
         if transport is not None:
+            if steering is not None and self.directions is not None:
+                slope = slope + self.directions @ steering
             result = result - transport * self.transport(u, z, slope)
         if self.signed is not None:
             result = result + self.pull * self.signed.collapsing_force(u)
@@ -57,7 +64,8 @@ class Upwind(Scheme):
 
     def transport(self, u: Tensor, z: Tensor, slope: Tensor) -> Tensor:
         flux = burgers_flux if self.burgers else advection_flux
-        return self.graph.divergence(flux(self.graph, u, _weighted(self.speed, downhill_velocity(slope))))
+        velocity = _weighted(self.speed, downhill_velocity(slope, self.softness))
+        return self.graph.divergence(flux(self.graph, u, velocity))
 
 
 class Printed(Scheme):

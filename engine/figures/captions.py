@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 from engine.data.catalogue import DATASETS
+from engine.data.meshes.names import set_title
 from engine.models.registry import MODELS
 from engine.training.config import RunConfig
+from engine.training.mesh_config import MESH_MODELS
 
 
 class MeasureWords(NamedTuple):
@@ -31,7 +33,9 @@ MEASURES = {
 
 def model_caption(config: RunConfig) -> str:
     """For example "Mix(AD), 64 layers, 2 CNs a class"."""
-    name = MODELS[config["model"]].title if "seed" in config else config["model"]  # a captured run has no seed
+    name = config["model"]
+    if "seed" in config:  # a captured run has none, and keeps the name that its user gave
+        name = MESH_MODELS[name] if "meshes" in config else MODELS[name].title
     parts = [name, counted(config["layers"], "layer")]
     if config.get("cns_per_class"):
         parts.append(f"{counted(config['cns_per_class'], 'CN')} a class")
@@ -45,6 +49,8 @@ def run_caption(config: RunConfig) -> str:
 
 
 def dataset_title(config: RunConfig) -> str:
+    if "meshes" in config:
+        return set_title(config["meshes"])
     return DATASETS[config["dataset"]].title if config["dataset"] in DATASETS else config["dataset"]
 
 

@@ -32,6 +32,25 @@ class Terms(NamedTuple):
     burgers: bool
 
 
+class Drift(NamedTuple):
+    """What a mesh adds to Gz: each entry's direction in space times a matrix. Without one, both are None."""
+
+    directions: Matrix
+    steering: Matrix
+
+
+@helper
+def _drifted(slope: Any, drift: Drift, entry: int, c: int) -> Any:
+    along, matrix = drift
+    if not len(matrix):
+        return slope
+    return slope + (
+        along[entry, 0] * load(matrix, 0, c)
+        + along[entry, 1] * load(matrix, 1, c)
+        + along[entry, 2] * load(matrix, 2, c)
+    )
+
+
 @helper
 def _carried(u: Any, burgers: bool) -> Any:
     return 0.5 * u * abs(u) if burgers else u
@@ -39,7 +58,16 @@ def _carried(u: Any, burgers: bool) -> Any:
 
 @Kernel
 def step(
-    first: int, last: int, edges: Stencil, terms: Terms, u: Matrix, previous: Matrix, z: Matrix, y: Matrix, out: Matrix
+    first: int,
+    last: int,
+    edges: Stencil,
+    terms: Terms,
+    drift: Drift,
+    u: Matrix,
+    previous: Matrix,
+    z: Matrix,
+    y: Matrix,
+    out: Matrix,
 ) -> None:
     for i in range(first, last):
         entries = range(edges.starts[i], edges.starts[i + 1])
@@ -61,7 +89,7 @@ def step(
                     soon = upcoming(edges.columns, entry)
                     prefetch(z, soon, c)
                     prefetch(u, soon, c)
-                    slope = own * z_i - other * load(z, j, c)
+                    slope = _drifted(own * z_i - other * load(z, j, c), drift, entry, c)
                     upstream = where_positive(slope, own * carried_i, other * _carried(load(u, j, c), terms.burgers))
                     leaving += own * edges.speed[entry] * upstream * (slope / (abs(slope) + terms.softness))
                 result -= terms.transport * leaving
@@ -75,7 +103,8 @@ class Gradients(NamedTuple):
     previous: Matrix
     z: Matrix
     y: Matrix
-    inertia: Floats  # this and the next have each row's share
+    steering: Matrix  # this and the rest have each row's share
+    inertia: Floats
     transport: Floats
 
 
@@ -85,6 +114,7 @@ def step_gradients(
     last: int,
     edges: Stencil,
     terms: Terms,
+    drift: Drift,
     u: Matrix,
     previous: Matrix,
     z: Matrix,
@@ -105,7 +135,7 @@ def step_gradients(
                 store(to.previous, i, c, -terms.inertia * g_i)
             if len(z):
                 z_i, carried_i = load(z, i, c), _carried(u_i, terms.burgers)
-                to_z = to_carried = zeros()
+                to_z = to_carried = to_first = to_second = to_third = zeros()
                 for entry in entries:
                     own, other, j = edges.own[entry], edges.other[entry], edges.columns[entry]
                     soon = upcoming(edges.columns, entry)
@@ -114,14 +144,22 @@ def step_gradients(
                     prefetch(u, soon, c)
                     rise = other * load(g, j, c) - own * g_i
                     to_y += own * edges.conductance[entry] * rise
-                    slope = own * z_i - other * load(z, j, c)
+                    slope = _drifted(own * z_i - other * load(z, j, c), drift, entry, c)
                     inverse = 1 / (abs(slope) + terms.softness)
                     pull = own * edges.speed[entry] * rise * inverse
                     here, there = own * carried_i, other * _carried(load(u, j, c), terms.burgers)
                     # On level ground the flux has a kink, and the mean of its two slopes favours neither end.
-                    to_z += pull * inverse * (where_positive(slope, here, there) + where_positive(-slope, there, here))
+                    share = pull * inverse * (where_positive(slope, here, there) + where_positive(-slope, there, here))
+                    to_z += share
+                    if len(to.steering):
+                        to_first += drift.directions[entry, 0] / own * share
+                        to_second += drift.directions[entry, 1] / own * share
+                        to_third += drift.directions[entry, 2] / own * share
                     to_carried += pull * where_positive(slope, slope, 0)
                 store(to.z, i, c, terms.transport * terms.softness / 2 * to_z)
+                if len(to.steering):  # each edge is met twice
+                    for axis, summed in enumerate((to_first, to_second, to_third)):
+                        store(to.steering, i, axis * u.shape[1] + c, terms.transport * terms.softness / 4 * summed)
                 to_transport += to_carried * carried_i
                 to_u += terms.transport * (to_carried * abs(u_i) if terms.burgers else to_carried)
             else:
@@ -141,6 +179,7 @@ def weight_gradients(
     last: int,
     edges: Stencil,
     terms: Terms,
+    drift: Drift,
     u: Matrix,
     z: Matrix,
     y: Matrix,
@@ -158,7 +197,7 @@ def weight_gradients(
                 if len(y):
                     diffused += rise * (own * load(y, i, c) - other * load(y, j, c))
                 if len(z):
-                    slope = own * load(z, i, c) - other * load(z, j, c)
+                    slope = _drifted(own * load(z, i, c) - other * load(z, j, c), drift, entry, c)
                     here, there = _carried(load(u, i, c), terms.burgers), _carried(load(u, j, c), terms.burgers)
                     upstream = where_positive(slope, own * here, other * there)
                     transported += rise * upstream * (slope / (abs(slope) + terms.softness))

@@ -4,17 +4,31 @@ from collections.abc import Mapping
 from zipfile import BadZipFile
 
 import numpy as np
+import torch
+from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from engine.errors import OrreryError
 from engine.home import folder, home_path, replacing
 
+_WEIGHT = "weight/"
 
-def write_arrays(run_id: str, name: str, data: Data, arrays: Mapping[str, np.ndarray]) -> None:
-    """Each file also holds the run's split."""
-    split = np.stack([data.train_mask, data.val_mask, data.test_mask])
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    return {_WEIGHT + name: value.cpu().numpy() for name, value in network.state_dict().items()}
+
+
+def weights_in(arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
+    return {name.removeprefix(_WEIGHT): torch.from_numpy(arrays[name]) for name in arrays if name.startswith(_WEIGHT)}
+
+
+def split_of(data: Data) -> dict[str, np.ndarray]:
+    return {"split": np.stack([data.train_mask, data.val_mask, data.test_mask])}
+
+
+def write_arrays(run_id: str, name: str, arrays: Mapping[str, np.ndarray]) -> None:
     with replacing(folder("runs", run_id) / f"{name}.npz") as file:
-        np.savez(file, allow_pickle=False, split=split, **arrays)
+        np.savez(file, allow_pickle=False, **arrays)
 
 
 def read_arrays(run_id: str, name: str) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 
 from engine.data.graphs import make_graph, undirected_edges
 from engine.data.loading import with_split
-from engine.runs.arrays import read_arrays, write_arrays
+from engine.runs.arrays import read_arrays, split_of, write_arrays
 from engine.runs.run import CAPTURED
 from engine.runs.store import Store, new_run_id
 from engine.training.config import RunConfig
@@ -36,7 +36,7 @@ def save_capture(store: Store, capture: Capture, name: str) -> str:
         arrays["logits"], masks = capture.logits, {"val_accuracy": data.val_mask, "test_accuracy": data.test_mask}
         facts = {key: accuracy(capture.logits.argmax(dim=1), data, mask) for key, mask in masks.items() if mask.any()}
     lists = {"gradient_norms": np.array(capture.gradient_norms, float), "layer_names": np.array(capture.layer_names)}
-    write_arrays(run_id, _FILE_NAME, data, {key: value.numpy() for key, value in arrays.items()} | lists)
+    write_arrays(run_id, _FILE_NAME, {key: value.numpy() for key, value in arrays.items()} | lists | split_of(data))
     config = RunConfig({"model": name, "dataset": "your graph", "layers": len(capture.states) - 1})
     store.add(run_id, config, "finished", CAPTURED, **facts)
     return run_id

@@ -8,11 +8,10 @@ from engine.data.loading import load, with_split
 from engine.errors import OrreryError
 from engine.models.inputs import Inputs
 from engine.models.network import Network, build_network
-from engine.runs.arrays import read_arrays, write_arrays
+from engine.runs.arrays import read_arrays, split_of, weights_in, weights_of, write_arrays
 from engine.runs.run import Run
 
 SNAPSHOT_BYTES = 32e6  # of all of a run's snapshots together
-_WEIGHT = "weight/"
 
 
 def snapshot_epochs(network: Network) -> set[int]:
@@ -24,8 +23,7 @@ def snapshot_epochs(network: Network) -> set[int]:
 
 def save_checkpoint(run_id: str, network: Network, data: Data, epoch: int | None = None) -> None:
     """An `epoch` makes it a snapshot. None is the best epoch."""
-    weights = {_WEIGHT + name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    write_arrays(run_id, _file_name(epoch), data, weights)
+    write_arrays(run_id, _file_name(epoch), weights_of(network) | split_of(data))
 
 
 def restore(run: Run, epoch: int | None = None) -> tuple[Network, Data]:
@@ -36,12 +34,12 @@ def restore(run: Run, epoch: int | None = None) -> tuple[Network, Data]:
     if epoch is None and run.best_epoch is None:
         raise OrreryError(f"Run {run.run_id} has no weights: its status is {run.status}. {run.reason or ''}".strip())
     arrays = read_arrays(run.run_id, _file_name(epoch))
-    data = with_split(load(run.config), arrays.pop("split"))
+    data = with_split(load(run.config), arrays["split"])
     if data.checksum != run.provenance["checksum"]:
         raise OrreryError(f"{run.config['dataset']} has changed since run {run.run_id} was trained on it.")
     with torch.random.fork_rng(devices=[]):  # building draws weights, which must not move the caller's generator
         network = build_network(run.config, Inputs.of(data, run.config["normalize_features"]))
-    network.load_state_dict({name.removeprefix(_WEIGHT): torch.from_numpy(value) for name, value in arrays.items()})
+    network.load_state_dict(weights_in(arrays))
     return network.eval(), data
 
 

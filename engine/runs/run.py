@@ -7,6 +7,7 @@ from engine.training.config import RunConfig
 from engine.training.records import Status
 
 NODE_CLASSIFICATION = "node-classification"
+CORRESPONDENCE = "mesh-correspondence"  # its accuracies are shares of exact matches
 CAPTURED = "captured"  # its config holds only the model's name, the dataset's and the number of layers
 
 
@@ -27,6 +28,7 @@ class Run:
     test_accuracy: float | None = None
     majority_accuracy: float | None = None  # of always naming the commonest class, on the test nodes
     snapshots: list[int] = field(default_factory=list)  # the epochs whose weights were stored along the way
+    scores: dict[str, float] = field(default_factory=dict)  # of a correspondence, with its controls
     learned: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)  # the dataset's checksum, the device and library versions
@@ -47,7 +49,8 @@ class Run:
 
     @property
     def viewable(self) -> bool:
-        return self.kind == CAPTURED or bool(self.kept_epochs)
+        """Whether the microscope can show it."""
+        return self.kind == CAPTURED or (self.kind == NODE_CLASSIFICATION and bool(self.kept_epochs))
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, ready for JSON."""

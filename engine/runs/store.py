@@ -3,16 +3,23 @@
 import json
 import secrets
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Self
 
 from engine.errors import OrreryError, quoted
 from engine.home import folder
 from engine.runs.database import FILE_NAME, connect, explained
-from engine.runs.run import NODE_CLASSIFICATION, Run
+from engine.runs.run import CAPTURED, CORRESPONDENCE, NODE_CLASSIFICATION, Run
 from engine.training.config import RunConfig
+from engine.training.mesh_config import MeshConfig
 from engine.training.records import Epoch, Status
+
+_CONFIG_OF: dict[str, Callable[[Any], RunConfig]] = {
+    NODE_CLASSIFICATION: RunConfig.restore,
+    CORRESPONDENCE: MeshConfig.restore,
+    CAPTURED: RunConfig,
+}
 
 
 def new_run_id() -> str:
@@ -32,8 +39,9 @@ class Store:
         self._connection.close()
 
     def add(
-        self, run_id: str, config: RunConfig, status: Status = "queued", kind: str = NODE_CLASSIFICATION, **facts: Any
+        self, run_id: str, config: RunConfig, status: Status = "queued", kind: str | None = None, **facts: Any
     ) -> None:
+        kind = kind or (CORRESPONDENCE if isinstance(config, MeshConfig) else NODE_CLASSIFICATION)
         created = datetime.now(UTC).isoformat(timespec="seconds")
         self._execute(
             "INSERT INTO runs (run_id, kind, status, config, created, facts) VALUES (?, ?, ?, ?, ?, ?)",
@@ -100,7 +108,7 @@ def _canonical(config: RunConfig) -> str:
 def _run(row: sqlite3.Row) -> Run:
     return Run(
         **{name: row[name] for name in ("run_id", "kind", "status", "created", "reason", "epochs")},
-        config=(RunConfig.restore if row["kind"] == NODE_CLASSIFICATION else RunConfig)(json.loads(row["config"])),
+        config=_CONFIG_OF[row["kind"]](json.loads(row["config"])),
         seconds_per_epoch=row["seconds"] / row["epochs"] if row["epochs"] else None,
         **json.loads(row["facts"]),
     )

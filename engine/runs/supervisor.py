@@ -1,14 +1,11 @@
 """Keep one warm worker alive beside the app."""
 
-import os
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from threading import Event, Thread
 
-import engine
+from engine.home import own_python
 
 CHECK_SECONDS = 0.5
 GRACE_SECONDS = 10
@@ -40,11 +37,10 @@ def _supervise(closing: Event) -> None:
 
 
 def _start() -> subprocess.Popen[bytes]:
-    # -P and the path make sure that the worker runs this copy of Orrery, whatever the current folder holds.
-    paths = filter(None, [str(Path(engine.__file__).parents[1]), os.environ.get("PYTHONPATH")])
+    command, environment = own_python("engine.runs.worker")
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "engine.runs.worker"],
+        command,
         stdin=subprocess.PIPE,
-        env={**BRIEF_SPINNING, **os.environ, "PYTHONPATH": os.pathsep.join(paths)},
+        env=BRIEF_SPINNING | environment,
         start_new_session=True,  # so that Ctrl-C in the terminal reaches it as an orderly close
     )

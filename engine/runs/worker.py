@@ -9,7 +9,8 @@ from threading import Event, Thread
 from engine.data.loading import load
 from engine.errors import OrreryError
 from engine.options import Settings
-from engine.runs.execution import execute, prepare
+from engine.runs.execution import execute
+from engine.runs.jobs import prepare
 from engine.runs.ownership import owning
 from engine.runs.store import Store
 from engine.training.config import RunConfig

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from engine.data.catalogue import DATASETS, SPLITS
 from engine.errors import OrreryError, unknown
@@ -48,57 +48,73 @@ OPTIONS = {
 class RunConfig(Mapping[str, Any]):
     """Every setting that has an effect on one run: checked, immutable and flat, so `dict(config)` is JSON."""
 
+    options: ClassVar[Mapping[str, Option]] = OPTIONS
+    _named = ("dataset", "model")  # a command states these even at their defaults
+    _command = "train"
+
     def __init__(self, values: Mapping[str, Value]) -> None:
         self._values = dict(values)
 
     @classmethod
-    def resolve(cls, given: Mapping[str, object]) -> "RunConfig":
+    def resolve(cls, given: Mapping[str, object]) -> Self:
         """Check the given settings, and take the others from the preset. None counts as not given."""
-        chosen = {name: _parse(name, raw) for name, raw in given.items() if raw is not None}
+        chosen = {name: cls._parse(name, raw) for name, raw in given.items() if raw is not None}
         config = cls._complete(chosen)
         for name in chosen:
             if name not in config:
-                raise _without_effect(name, config)
-        _check_together(config)
+                raise config._without_effect(name)
+        config._check_together()
         return config
 
     @classmethod
-    def salvage(cls, given: Mapping[str, object]) -> tuple["RunConfig", str | None]:
+    def salvage(cls, given: Mapping[str, object]) -> tuple[Self, str | None]:
         """As `resolve`, but a setting that is refused is left out. With the run comes the first refusal, if any."""
         try:
             return cls.resolve(given), None
         except OrreryError as error:
             problem = str(error)
         kept: dict[str, object] = {}
-        for name in [name for name in OPTIONS if name in given] * 2:  # twice, since some options need later ones
+        for name in [name for name in cls.options if name in given] * 2:  # twice, since some options need later ones
             with suppress(OrreryError):
                 cls.resolve(kept | {name: given[name]})
                 kept[name] = given[name]
         return cls.resolve(kept), problem
 
     @classmethod
-    def restore(cls, stored: Settings) -> "RunConfig":
+    def restore(cls, stored: Settings) -> Self:
         """A stored configuration. Options that are newer than it take their defaults, never today's preset."""
-        options = declared_options(stored["dataset"], stored["model"])
+        options = cls._declared(stored)
         return cls._effective({option.name: option.default for option in options} | dict(stored), options)
 
     @classmethod
-    def _complete(cls, chosen: Settings) -> "RunConfig":
-        dataset, model = chosen.get("dataset", DATASET.default), chosen.get("model", MODEL.default)
-        options = declared_options(dataset, model)
-        defaults = {option.name: option.default for option in options} | {"split": DATASETS[dataset].splits[0]}
-        return cls._effective(preset(defaults, chosen), options)
+    def _complete(cls, chosen: Settings) -> Self:
+        return cls._effective(cls._preset(chosen), cls._declared(chosen))
 
     @classmethod
-    def _effective(cls, values: Settings, options: tuple[Option, ...]) -> "RunConfig":
+    def _declared(cls, values: Settings) -> tuple[Option, ...]:
+        return declared_options(values.get("dataset", DATASET.default), values.get("model", MODEL.default))
+
+    @classmethod
+    def _preset(cls, chosen: Settings) -> Settings:
+        defaults = {option.name: option.default for option in cls._declared(chosen)}
+        return preset(defaults | {"split": DATASETS[chosen.get("dataset", DATASET.default)].splits[0]}, chosen)
+
+    @classmethod
+    def _parse(cls, name: str, raw: object) -> Value:
+        if name not in cls.options:
+            raise unknown("option", name, cls.options)
+        return cls.options[name].parse(raw)
+
+    @classmethod
+    def _effective(cls, values: Settings, options: tuple[Option, ...]) -> Self:
         return cls({option.name: values[option.name] for option in options if option.applies(values)})
 
-    def changed(self, **changes: object) -> "RunConfig":
+    def changed(self, **changes: object) -> Self:
         """This run with some changes. What was set by hand stays where it applies; the rest follows the preset."""
-        new = {name: _parse(name, raw) for name, raw in changes.items()}
+        new = {name: self._parse(name, raw) for name, raw in changes.items()}
         kept: dict[str, Any] = self.departures() | new
-        if kept.get("split") not in DATASETS[kept["dataset"]].splits and "split" not in new:
-            kept.pop("split", None)
+        if "split" in kept and "split" not in new and kept["split"] not in DATASETS[kept["dataset"]].splits:
+            del kept["split"]
         applicable = self._complete(kept)
         return self.resolve({name: value for name, value in kept.items() if name in applicable or name in new})
 
@@ -107,7 +123,7 @@ class RunConfig(Mapping[str, Any]):
         needed = dict(self)
         for name in reversed(self._values):
             fewer = {key: value for key, value in needed.items() if key != name}
-            if name not in ("dataset", "model") and self._complete(fewer) == self:
+            if name not in self._named and self._complete(fewer) == self:
                 needed = fewer
         return needed
 
@@ -122,7 +138,23 @@ class RunConfig(Mapping[str, Any]):
             flag(name if value else f"no_{name}") if isinstance(value, bool) else f"{flag(name)} {value}"
             for name, value in self.departures().items()
         ]
-        return " ".join(["orrery train", *flags])
+        return " ".join(["orrery", self._command, *flags])
+
+    def _without_effect(self, name: str) -> OrreryError:
+        option = OPTIONS[name]
+        if option.needs and option in self._declared(self):
+            return OrreryError(f"{name} ({flag(name)}) applies only when {option.needs.words}.")
+        of_dataset = any(option in spec.options for spec in DATASETS.values())
+        kind, specs = ("dataset", DATASETS) if of_dataset else ("model", MODELS)
+        owners = ", ".join(key for key, spec in specs.items() if option in spec.options)
+        return OrreryError(f"The {kind} {self[kind]} has no option {name} ({flag(name)}). It belongs to: {owners}.")
+
+    def _check_together(self) -> None:
+        splits = DATASETS[self["dataset"]].splits
+        if self["split"] not in splits:
+            raise OrreryError(f"{self['dataset']} has no {self['split']} split. Choose from: {', '.join(splits)}.")
+        if self["hidden"] % self.get("heads", 1):
+            raise OrreryError(f"hidden ({self['hidden']}) must be a multiple of heads ({self['heads']}).")
 
     def __getitem__(self, name: str) -> Any:
         return self._values[name]
@@ -137,31 +169,8 @@ class RunConfig(Mapping[str, Any]):
         return hash(frozenset(self._values.items()))
 
     def __repr__(self) -> str:
-        return f"RunConfig({self._values})"
+        return f"{type(self).__name__}({self._values})"
 
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def _parse(name: str, raw: object) -> Value:
-    if name not in OPTIONS:
-        raise unknown("option", name, OPTIONS)
-    return OPTIONS[name].parse(raw)
-
-
-def _without_effect(name: str, config: RunConfig) -> OrreryError:
-    option = OPTIONS[name]
-    if option.needs and option in declared_options(config["dataset"], config["model"]):
-        return OrreryError(f"{name} ({flag(name)}) applies only when {option.needs.words}.")
-    kind, specs = ("dataset", DATASETS) if any(option in d.options for d in DATASETS.values()) else ("model", MODELS)
-    owners = ", ".join(key for key, spec in specs.items() if option in spec.options)
-    return OrreryError(f"The {kind} {config[kind]} has no option {name} ({flag(name)}). It belongs to: {owners}.")
-
-
-def _check_together(config: RunConfig) -> None:
-    splits = DATASETS[config["dataset"]].splits
-    if config["split"] not in splits:
-        raise OrreryError(f"{config['dataset']} has no {config['split']} split. Choose from: {', '.join(splits)}.")
-    if config["hidden"] % config.get("heads", 1):
-        raise OrreryError(f"hidden ({config['hidden']}) must be a multiple of heads ({config['heads']}).")

@@ -1,11 +1,14 @@
 """The training loop of the app, the command line and Python."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import perf_counter
+from typing import Generic, TypeVar
 
 import torch
+from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from engine.models.inputs import Inputs
@@ -17,18 +20,20 @@ from engine.training.records import Epoch, Status
 from engine.training.scores import accuracy
 from engine.training.stepper import Stepper
 
+Model = TypeVar("Model", bound=nn.Module)
+
 OnEpoch = Callable[[Epoch], bool | None]
 """Called after each epoch. Returning True stops the run."""
 
-OnWeights = Callable[[int, Network], None]
+OnWeights = Callable[[int, Model], None]
 """Called with the network before the first epoch, as epoch 0, and after each one."""
 
 
 @dataclass
-class Fit:
+class Fit(Generic[Model]):
     """The network at its best validation epoch. A run that diverged at once has no such epoch, and no scores."""
 
-    network: Network
+    network: Model
     status: Status = "finished"
     history: list[Epoch] = field(default_factory=list)
     best: Epoch | None = None
@@ -37,12 +42,13 @@ class Fit:
     interrupted: bool = False  # by Ctrl-C, which the caller should raise again once it has saved the result
 
 
-def fit(config: RunConfig, data: Data, on_epoch: OnEpoch | None = None, on_weights: OnWeights | None = None) -> Fit:
+def fit(
+    config: RunConfig, data: Data, on_epoch: OnEpoch | None = None, on_weights: OnWeights[Network] | None = None
+) -> Fit[Network]:
     """Train. The test labels are read once, after the best epoch has been chosen."""
-    device = choose_device(config["device"])
-    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []), torch.enable_grad():
-        result = Fit(untrained_network(config, data, device))
-        _run_epochs(config, Stepper(result.network, data), result, on_epoch, on_weights or (lambda *_: None))
+    with training_on(device := choose_device(config["device"])):
+        network = untrained_network(config, data, device)
+        result = run_epochs(config, network, Stepper(network, data), on_epoch, on_weights)
     if result.best:
         with torch.no_grad():
             predicted = result.network.eval()().argmax(dim=1).cpu()
@@ -60,8 +66,23 @@ def untrained_network(config: RunConfig, data: Data, device: torch.device) -> Ne
     return network
 
 
-def _run_epochs(config: RunConfig, step: Stepper, result: Fit, on_epoch: OnEpoch | None, on_weights: OnWeights) -> None:
-    network, best, best_weights = result.network, None, result.network.state_dict()
+@contextmanager
+def training_on(device: torch.device) -> Iterator[None]:
+    """With gradients, and with the caller's random state put back afterwards."""
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []), torch.enable_grad():
+        yield
+
+
+def run_epochs(
+    config: RunConfig,
+    network: Model,
+    step: Callable[[], Tensor],
+    on_epoch: OnEpoch | None,
+    on_weights: OnWeights[Model] | None = None,
+) -> Fit[Model]:
+    """`step` does one epoch, and gives the training loss and accuracy, then the validation loss and accuracy."""
+    result, best, best_weights = Fit(network), None, network.state_dict()
+    on_weights = on_weights or (lambda *_: None)
     try:
         on_weights(0, network)
         for number in range(1, config["epochs"] + 1):
@@ -84,6 +105,7 @@ def _run_epochs(config: RunConfig, step: Stepper, result: Fit, on_epoch: OnEpoch
         result.status, result.interrupted = "stopped", True
     network.load_state_dict(best_weights)
     result.best = best
+    return result
 
 
 def divergence_advice(config: RunConfig, epoch: int) -> str:

@@ -10,20 +10,27 @@ import streamlit as st
 from engine.figures.tables import figure_csv
 
 
-def show_chart(figure: go.Figure, key: str, description: str, **selecting: Any) -> None:
-    file_name = re.sub(r"\W+", "-", description.lower())[:60]
+def chart_options(description: str) -> dict[str, Any]:
     config = {
         "displaylogo": False,
         "showSendToCloud": False,
         "modeBarButtonsToRemove": ["select2d", "lasso2d"],
-        "toImageButtonOptions": {"filename": file_name, "scale": 2},
+        "toImageButtonOptions": {"filename": _file_name(description), "scale": 2},
     }
+    return {"alt": description, "config": config}
+
+
+def _file_name(description: str) -> str:
+    return re.sub(r"\W+", "-", description.lower())[:60]
+
+
+def show_chart(figure: go.Figure, key: str, description: str, **selecting: Any) -> None:
     with st.container(gap=None, horizontal_alignment="right"):
-        st.plotly_chart(figure, key=key, alt=description, config=config, **selecting)
+        st.plotly_chart(figure, key=key, **chart_options(description), **selecting)
         st.download_button(
             ":small[:gray[CSV]]",
             partial(figure_csv, figure),
-            f"{file_name}.csv",
+            f"{_file_name(description)}.csv",
             "text/csv",
             key=f"csv-{key}",
             help="This figure's numbers. For an image, press the camera above it.",

@@ -11,7 +11,7 @@ from engine.figures.captions import counted, duration, percent, run_caption
 from engine.figures.curves import curve_figure
 from engine.figures.live_curves import live_curve
 from engine.figures.style import Measure
-from engine.runs.run import CAPTURED, Run
+from engine.runs.run import CAPTURED, CORRESPONDENCE, Run
 from engine.training.config import RunConfig
 from pages.widgets.address import page_file, write_config
 from pages.widgets.charts import show_chart
@@ -24,11 +24,25 @@ def run_view(run: Run) -> None:
         st.info(plain(f"Run {run.run_id} was captured from your own model, so it has no curves."))
         _depth_link(run)
         return
+    if run.kind == CORRESPONDENCE:
+        if run.active:
+            run_progress(run)
+        label = f"Run {run.run_id} is on the Meshes page"
+        st.page_link(
+            page_file("meshes"), label=label, icon=":material/accessibility:", query_params={"run": run.run_id}
+        )
+        return
     with st.container():
         if run.active:
             run_progress(run)
         else:
             _outcome(run)
+    curves(run)
+    if not run.active:
+        _next_steps(run)
+
+
+def curves(run: Run) -> None:
     history = get_history(run.run_id)
     for column, measure in zip(st.columns(2), get_args(Measure), strict=True):
         with column:
@@ -36,9 +50,8 @@ def run_view(run: Run) -> None:
                 described = f"{measure.title()} up to epoch {len(history)}"
                 st.image(live_curve(history, measure, run.config["epochs"]), width="stretch", alt=described)
             elif history:
-                show_chart(curve_figure(history, measure, run.best_epoch), measure, f"{measure.title()} by epoch")
-    if not run.active:
-        _next_steps(run)
+                figure = curve_figure(history, measure, run.best_epoch)
+                show_chart(figure, f"{measure}-{run.run_id}", f"{measure.title()} by epoch")
 
 
 def _outcome(run: Run) -> None:

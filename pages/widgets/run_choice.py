@@ -7,8 +7,9 @@ from engine.api.access import read_only
 from engine.api.queue import DEEP, submit_deep_pair
 from engine.api.runs import get_run
 from engine.data.catalogue import DATASETS
+from engine.errors import OrreryError
 from engine.figures.captions import run_caption
-from engine.runs.run import Run
+from engine.runs.run import CORRESPONDENCE, Run
 from engine.training.config import RunConfig
 from pages.widgets.address import BESIDE, RUN
 from pages.widgets.messages import explaining, progress_bar
@@ -25,14 +26,18 @@ def offer_pair(notices: DeltaGenerator) -> None:
             st.query_params[RUN], st.query_params[BESIDE] = submit_deep_pair(config.data_settings(), progress)
 
 
-def choose_runs(stored: list[Run], first: DeltaGenerator, second: DeltaGenerator, notices: DeltaGenerator) -> list[Run]:
-    offered = {run.run_id: run for run in stored if run.viewable or run.active}
+def choose_runs(
+    stored: list[Run], first: DeltaGenerator, second: DeltaGenerator, notices: DeltaGenerator, of_meshes: bool = False
+) -> list[Run]:
+    fitting = (run for run in stored if (run.kind == CORRESPONDENCE) == of_meshes)
+    offered = {run.run_id: run for run in fitting if run.viewable or run.active or of_meshes}
     chosen: dict[str, str] = {}
     for name in (RUN, BESIDE):
         with notices, explaining():
             if run_id := st.query_params.get(name):
-                offered[run_id] = get_run(run_id)
-                chosen[name] = run_id
+                if ((run := get_run(run_id)).kind == CORRESPONDENCE) != of_meshes:
+                    raise OrreryError(f"Run {run_id} is shown on the {'Depth' if of_meshes else 'Meshes'} page.")
+                offered[run_id], chosen[name] = run, run_id
     if RUN not in chosen and offered:
         newest = min(offered.values(), key=lambda run: run.config["model"] == "mlp")  # MLPs come last
         last = st.session_state.get("last_run")

@@ -11,6 +11,7 @@ import engine
 from engine.analysis.spectrum import spectrum
 from engine.models.registry import MODELS
 from tests.conftest import ROOT
+from tests.meshes import blobs, faust_layout, zipped
 from tests.processes import PATIENCE_SECONDS
 
 
@@ -177,3 +178,22 @@ def test_the_sandbox_warns_past_the_stability_limit(shape):
     assert not app.warning
     choose(app, "Step h", 4.0)
     assert "past the stability limit of diffusion" in words(app.warning)
+
+
+def test_each_kind_of_run_is_sent_to_its_own_page(tmp_path):
+    archive = zipped(tmp_path / "a.zip", faust_layout(blobs()))
+    first, second = (engine.correspond(archive, model, epochs=1).run_id for model in ("mix-aw", "gcn"))
+    other = engine.train("karate", "gcn", epochs=1).run_id
+    assert len(visit("meshes", run=first, beside=second).table[0].value) == 2
+    assert "on the Depth page" in words(visit("meshes", run=other).error)
+    assert "on the Meshes page" in words(visit("depth", run=first).error)
+    assert not visit(run=first).error and not visit("depth").error
+
+
+def test_the_meshes_page_queues_a_run_on_bodies_that_it_calls_synthetic():
+    app = visit("meshes")
+    assert app.selectbox(key="setting-meshes").options == ["Synthetic bodies (not FAUST)"]
+    app.selectbox(key="setting-preset").select("paper").run()
+    press(app, "Train")
+    (run,) = engine.list_runs()
+    assert (run.kind, run.config["layers"], run.config["hidden"]) == ("mesh-correspondence", 8, 256)

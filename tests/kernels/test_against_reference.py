@@ -70,6 +70,20 @@ def test_upwind_step(equation, graph, channels, cns, linked, edge_weights, strid
     assert_agree(step, *states, kernel, torch.rand(()), *torch.rand(2, len(graph.source)), tolerance=2e-4)
 
 
+@pytest.mark.parametrize("equation", ["advection", "burgers", "mix-aw", "wave"])
+@given(graphs(), channel_counts, st.booleans())
+def test_upwind_step_steered_by_the_edges_directions(equation, graph, channels, strided):
+    directions = values(len(graph.source), 3, strided=strided)
+
+    def step(backend, u, previous, kernel, steering, alpha, speed):
+        weights = EQUATIONS[equation](0.7, alpha)
+        scheme = Upwind(graph, weights, equation == "burgers", speed=speed, directions=directions, softness=1.0)
+        return backend.stepper(scheme)(u, previous, kernel, steering)
+
+    arrays = [values(rows, channels, strided=strided) for rows in (graph.size, graph.size, channels, 3)]
+    assert_agree(step, *arrays, torch.rand(()), torch.rand(len(graph.source)), tolerance=2e-4)
+
+
 @given(graphs())
 def test_on_level_ground_the_gradient_favours_neither_end(graph):
     scheme = Upwind(graph, EQUATIONS["advection"](0.5, 0))

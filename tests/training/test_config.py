@@ -9,7 +9,7 @@ from engine.data.catalogue import DATASETS
 from engine.errors import OrreryError
 from engine.models.registry import MODELS
 from engine.training.config import OPTIONS, RunConfig
-from engine.training.presets import RULES
+from engine.training.presets import rules
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_names_ignore_letter_case():
 
 
 def test_every_preset_value_is_one_that_a_user_could_give():
-    for rule in RULES:
+    for rule in rules("presets"):
         for name, value in rule["set"].items():
             for x in value.values() if isinstance(value, dict) else [value]:
                 assert repr(OPTIONS[name].parse(x)) == repr(x), name

@@ -46,6 +46,12 @@ class GraphPattern:
             starts, columns, root * scale.repeat_interleave(starts.diff()), root * scale[columns], ones, ones
         )
 
+    def oriented(self, values: Tensor) -> Tensor:
+        """For each entry, from [edges, channels] values that change sign with the direction of their edge."""
+        _, columns, slots = self.rows
+        is_forward = self.graph.target.index_select(0, slots) == columns
+        return values.index_select(0, slots) * (2 * is_forward[:, None] - 1)
+
     def _compressed(self, loops: int) -> Rows:
         source, target = self.graph.source, self.graph.target
         edges, nodes = torch.arange(len(source)), torch.arange(loops)

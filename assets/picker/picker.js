@@ -1,0 +1,55 @@
+// Links the cameras of a Plotly figure's scenes, and marks the matches of the vertex under the pointer.
+// Streamlit's own selection events ignore meshes.
+
+const ATTACH_MILLISECONDS = 200
+
+function linkCameras(plot, change, settled) {
+  const moved = Object.keys(change).find((key) => /^scene\d*\.camera$/.test(key))
+  const others = plot._fullLayout._subplots.gl3d.filter((name) => !change[`${name}.camera`])
+  if (!moved || !others.length) return
+  if (settled) return Plotly.relayout(plot, Object.fromEntries(plot._fullLayout._subplots.gl3d.map((name) => [`${name}.camera`, change[moved]])))
+  // While dragging, a relayout would rebuild the meshes for each frame.
+  const [eye, center, up] = ["eye", "center", "up"].map((part) => [..."xyz"].map((axis) => change[moved][part][axis]))
+  for (const name of others) plot._fullLayout[name]._scene.camera.lookAt(eye, center, up)
+}
+
+function mark(plot, runs, vertex) {
+  const wanted = [[vertex, ...runs.map((run) => run.predicted[vertex])], ...runs.map(() => [vertex])]
+  const along = (axis) => wanted.map((vertices, body) => vertices.map((each) => plot._fullData[body][axis][each]))
+  Plotly.restyle(plot, { x: along("x"), y: along("y"), z: along("z") }, wanted.map((_, body) => wanted.length + body))
+}
+
+function describe(runs, vertex) {
+  const verdicts = runs.map(({ title, predicted, errors }) => {
+    const distance = predicted[vertex] === vertex ? "exactly right" : `${errors[vertex].toFixed(4)} away`
+    return `${title} predicts ${predicted[vertex]}, ${distance}.`
+  })
+  return [`Vertex ${vertex}: its true match is ${vertex} on the template.`, ...verdicts].join(" ")
+}
+
+export default function ({ parentElement, data: { chart, runs } }) {
+  const words = parentElement.querySelector(".picked")
+  let plot, picked
+  words.textContent = runs.length ? "Point at a vertex to see its predicted match, and its true match in black." : ""
+  const listeners = {
+    plotly_relayouting: (change) => linkCameras(plot, change, false),
+    plotly_relayout: (change) => linkCameras(plot, change, true),
+    plotly_hover: ({ points: [{ pointNumber, curveNumber }] }) => {
+      if (!runs.length || curveNumber > runs.length || pointNumber === picked) return
+      words.textContent = describe(runs, (picked = pointNumber))
+      setTimeout(() => picked === pointNumber && mark(plot, runs, picked), 50)
+    },
+  }
+  const detach = () => Object.entries(listeners).forEach((pair) => plot?.removeListener?.(...pair))
+
+  // Streamlit replaces the chart whenever its data change.
+  const attach = () => {
+    const current = document.querySelector(`.st-key-${chart} .js-plotly-plot`)
+    if (!current?.on || current._ev.listeners("plotly_hover").includes(listeners.plotly_hover)) return
+    ;[plot, picked] = [current, undefined]
+    for (const pair of Object.entries(listeners)) plot.on(...pair)
+  }
+  words.stop?.()
+  const timer = setInterval(attach, ATTACH_MILLISECONDS)
+  return (words.stop = () => (clearInterval(timer), detach()))
+}

@@ -1,0 +1,90 @@
+"""Dense correspondence: take in meshes, train on them, and open the result."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import torch
+
+from engine.api.access import require_writable
+from engine.api.training import train_config
+from engine.data.files import Progress
+from engine.data.meshes.importing import import_set
+from engine.data.meshes.names import BODIES, stored_sets
+from engine.data.meshes.sets import MeshSet, load_set
+from engine.data.meshes.sources import file_entries, folder_entries, reading
+from engine.errors import OrreryError
+from engine.models.surface import Surface
+from engine.runs.matches import load_matches, restore_matcher
+from engine.runs.run import Run
+from engine.training.loop import OnEpoch
+from engine.training.match_scores import Matches
+from engine.training.mesh_config import MeshConfig
+
+
+def correspond(
+    meshes: str | os.PathLike[str] = BODIES,
+    model: str = "mix-aw",
+    *,
+    on_epoch: OnEpoch | None = None,
+    **options: object,
+) -> Run:
+    """Train and score dense correspondence, and store the run. The options are the flags of `orrery correspond`.
+
+    `meshes` is "bodies", the name of an imported set, or the path of a folder or a zip. The result is in `scores`.
+    """
+    config = MeshConfig.resolve({"model": model, **options})
+    return train_config(config.changed(meshes=named_set(os.fspath(meshes))), on_epoch)
+
+
+def named_set(meshes: str, progress: Progress | None = None) -> str:
+    """The name of a set that Orrery has, after importing `meshes` if it is a path."""
+    if meshes.lower() in stored_sets():
+        return meshes.lower()
+    require_writable("import meshes")
+    with reading(meshes):
+        path = Path(os.path.expanduser(meshes))  # noqa: PTH111 (Path's own raises for an unknown user)
+        if meshes and path.is_dir():
+            return import_set(folder_entries(path), meshes, progress)
+        if not path.is_file():
+            raise OrreryError(f"There is no folder or zip '{meshes}'. The sets here are: {', '.join(stored_sets())}.")
+        with path.open("rb") as file:
+            return import_set(file_entries(path.name, file), path.name, progress)
+
+
+def import_uploads(files: Sequence[IO[bytes]], progress: Progress | None = None) -> str:
+    require_writable("import meshes")
+    entries = []
+    for file in files:
+        with reading(file.name):
+            entries += file_entries(file.name, file)
+    return import_set(entries, files[0].name if len(files) == 1 else "The upload", progress)
+
+
+@dataclass(frozen=True)
+class Matched:
+    """A run that has been scored."""
+
+    run: Run
+    meshes: MeshSet
+    matches: Matches
+
+    @classmethod
+    def of(cls, run: Run) -> "Matched":
+        matches, meshes = load_matches(run), load_set(run.config["meshes"])
+        return cls(run, meshes, matches)
+
+    def on(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """The predicted vertices and the errors of one test mesh."""
+        place = self.meshes.split[2].index(number)
+        return self.matches.predicted[0, place], self.matches.errors[0, place]
+
+    @torch.no_grad()
+    def channel(self, number: int, channel: int) -> np.ndarray:
+        """[layers + 1, vertices]."""
+        network, values = restore_matcher(self.run, len(self.meshes.template.vertices)), list[np.ndarray]()
+        network.states(Surface.of(self.meshes.meshes[number]), lambda x: values.append(x[:, channel].numpy().copy()))
+        return np.stack(values)

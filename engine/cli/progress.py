@@ -1,0 +1,62 @@
+"""Train in a terminal, with a progress bar and an orderly Ctrl-C."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from engine.figures.captions import percent
+from engine.runs.run import Run
+from engine.training.config import RunConfig
+from engine.training.records import Epoch
+
+INTERRUPTED = 130  # the exit status
+
+
+def train_in_terminal(config: RunConfig) -> tuple[Run, bool]:
+    """The run, and whether Ctrl-C stopped it."""
+    from engine.api.training import train_config  # after the checks, which then don't wait for PyTorch
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn())
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True) as bar, _first_interrupt() as interrupted:
+        task = bar.add_task("Starting", total=1)
+
+        def on_download(text: str, share: float) -> None:
+            if interrupted.is_set():
+                raise KeyboardInterrupt
+            bar.update(task, description=text, completed=share)
+
+        def on_epoch(epoch: Epoch) -> bool:
+            text = f"Epoch {epoch.epoch}: validation accuracy {percent(epoch.val_accuracy)}"
+            if epoch.epoch == 1:
+                bar.reset(task)
+            bar.update(task, description=text, completed=epoch.epoch / config["epochs"])
+            if not console.is_terminal and (epoch.epoch == 1 or epoch.epoch % 25 == 0 or epoch.seconds > 2):
+                console.print(text, highlight=False)
+            return interrupted.is_set()
+
+        run = train_config(config, on_epoch, on_download)
+    for note in filter(None, [*run.warnings, run.reason]):
+        typer.echo(note, err=True)
+    return run, interrupted.is_set()
+
+
+@contextmanager
+def _first_interrupt() -> Iterator[Event]:
+    """The first Ctrl-C sets the event. A second one interrupts as usual."""
+    interrupted = Event()
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, usual)
+
+    usual = signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, usual)

@@ -1,0 +1,1 @@
+"""Sets of meshes in one vertex order: how they are read, kept and measured."""

@@ -1,0 +1,69 @@
+"""From a user's files to a stored set of meshes."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from engine.data.files import Progress
+from engine.data.meshes.formats import read_mesh
+from engine.data.meshes.mesh import Mesh
+from engine.data.meshes.names import BODIES
+from engine.data.meshes.sets import MeshSet, load_set, save_set
+from engine.data.meshes.sources import Entry, mesh_entries, reading
+from engine.errors import OrreryError
+
+FEWEST_MESHES = 3
+FAUST_NAMES = [f"tr_reg_{number:03}.ply" for number in range(100)]
+FAUST_VERTICES = 6890
+
+# The rotation that takes x, y or z to z.
+_UPRIGHT = np.array([[[0, 1, 0], [0, 0, 1], [1, 0, 0]], [[1, 0, 0], [0, 0, -1], [0, 1, 0]], np.eye(3)])
+
+
+def import_set(entries: Iterable[Entry], source: str, progress: Progress | None = None) -> str:
+    """The set's name, which the same meshes always get again."""
+    chosen, meshes = mesh_entries(entries, source), list[Mesh]()
+    for name, _, read in chosen:
+        if progress:
+            progress(f"Reading {name}", len(meshes) / len(chosen))
+        with reading(name):
+            content = read()
+        meshes.append(read_mesh(name, content).standardised())
+    names = [entry.name for entry in chosen]
+    _check_alike(meshes, names)
+    if len(meshes) < FEWEST_MESHES:
+        raise OrreryError(
+            f"'{source}' has too few meshes to split: {', '.join(names)}. "
+            f"It takes {FEWEST_MESHES}, to train, validate and test on."
+        )
+    found = MeshSet(_upright(meshes), [PurePosixPath(name).name for name in names])
+    save_set(name := f"{'faust' if _is_faust(found) else 'own'}-{found.checksum[:10]}", found)
+    return name
+
+
+def _check_alike(meshes: list[Mesh], names: list[str]) -> None:
+    counts = [len(mesh.vertices) for mesh in meshes]
+    usual, fullest = Counter(counts).most_common(1)[0][0], max((mesh.faces for mesh in meshes), key=len)
+    for name, mesh, count in zip(names, meshes, counts, strict=True):
+        if count != usual:
+            raise OrreryError(
+                f"{name} has {count:,} vertices, but {names[counts.index(usual)]} has {usual:,}. "
+                "All the meshes must list the same vertices in the same order."
+            )
+        whole = mesh.faces[:-1]  # an OBJ file states no counts, so only the other files can show that it was cut
+        if len(mesh.faces) < len(fullest) and np.array_equal(whole, fullest[: len(whole)]):
+            raise OrreryError(f"{name} is truncated: it stops after {len(mesh.faces):,} of {len(fullest):,} faces.")
+
+
+def _upright(meshes: list[Mesh]) -> list[Mesh]:
+    """The axis along which the meshes are longest, on average, is taken to point up."""
+    turn = _UPRIGHT[np.mean([np.ptp(mesh.vertices, axis=0) for mesh in meshes], axis=0).argmax()]
+    return [Mesh((mesh.vertices @ turn.T).astype(np.float32), mesh.faces) for mesh in meshes]
+
+
+def _is_faust(found: MeshSet) -> bool:
+    """The synthetic bodies have FAUST's sizes too, and don't become FAUST by taking its file names."""
+    is_alike = found.names == FAUST_NAMES and len(found.template.vertices) == FAUST_VERTICES
+    return is_alike and not np.array_equal(found.template.edges, load_set(BODIES).template.edges)

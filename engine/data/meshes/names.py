@@ -1,0 +1,28 @@
+"""What sets of meshes are called. Importing this loads no numerical library."""
+
+import re
+
+from engine.home import home_path
+
+BODIES = "bodies"
+BODIES_CREDIT = "Made with the Anny 0.6.2 body model (Brégier et al., NAVER; code Apache-2.0, MakeHuman assets CC0)."
+FAUST_CREDIT = "MPI-FAUST (Bogo et al. 2014), from your own licensed copy."
+SET_NAME = re.compile(rf"{BODIES}|(faust|own)-[0-9a-f]{{10}}")
+
+
+def stored_sets() -> list[str]:
+    """The bodies, and then the sets that were imported."""
+    names = (path.stem for path in sorted(home_path().glob("meshes/*.npz")))
+    return [BODIES, *filter(SET_NAME.fullmatch, names)]
+
+
+def is_faust(name: str) -> bool:
+    return name.startswith("faust-")
+
+
+def set_title(name: str) -> str:
+    return "synthetic bodies (not FAUST)" if name == BODIES else "FAUST" if is_faust(name) else f"your meshes {name}"
+
+
+def set_credit(name: str) -> str:
+    return BODIES_CREDIT if name == BODIES else FAUST_CREDIT if is_faust(name) else ""

@@ -1,0 +1,26 @@
+"""The cumulative error curve of dense correspondence."""
+
+from collections.abc import Mapping
+from html import escape
+from itertools import cycle
+
+import numpy as np
+import plotly.graph_objects as go
+
+from engine.figures.style import RUN_COLOURS, blank_figure
+
+CURVE_END, CURVE_POINTS = 0.2, 201
+
+
+def error_curve(errors: Mapping[str, np.ndarray]) -> go.Figure:
+    """`errors` has [controls, meshes, vertices] by title. The dotted lines are for the flipped edges."""
+    figure = blank_figure(
+        280, xaxis_title="Geodesic error ÷ √area", yaxis_title="Matches within it", hovermode="x unified"
+    )
+    thresholds = np.linspace(0, CURVE_END, CURVE_POINTS)
+    for (title, (plain, _, flipped)), colour in zip(errors.items(), cycle(RUN_COLOURS)):
+        for name, values, dash in ((title, plain, "solid"), (f"{title}, edges flipped", flipped, "dot")):
+            ordered = np.sort(values[~np.isnan(values)])
+            shares = ordered.searchsorted(thresholds, side="right") / len(ordered)
+            figure.add_scatter(x=thresholds, y=shares, name=escape(name), line={"color": colour, "dash": dash})
+    return figure.update_yaxes(range=[0, 1.02], tickformat=".0%", hoverformat=".1%")

@@ -1,0 +1,127 @@
+"""The network of the advection paper's Table 5, which names the template's vertex for each vertex of a mesh."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.nn import GMMConv
+
+from engine.dynamics.backend import Backend
+from engine.dynamics.equations import EQUATIONS
+from engine.dynamics.schemes import Upwind
+from engine.dynamics.signed import SignedGraph
+from engine.models.backends import make_backend
+from engine.models.network import Layer, Watch, linear
+from engine.models.pde import EDGE_LOGIT_START
+from engine.models.surface import FEATURES, Surface
+from engine.options import Settings
+
+SOFTNESS = 1.0  # of the velocity, which then has the slope of tanh at zero
+GAUSSIANS = 4
+ROWS_AT_ONCE = 256  # in the last layer, so that their logits stay in the cache
+
+
+class Matcher(nn.Module):
+    """Linear and ReLU; the layers; a layer norm, linear and ReLU, linear and ELU; and a logit for each vertex."""
+
+    def __init__(self, settings: Settings, vertices: int, device: torch.device) -> None:
+        super().__init__()
+        hidden, head = settings["hidden"], settings["head"]
+        self.depth, self.backend = settings["layers"], make_backend(settings["backend"], torch.empty(0, device=device))
+        self.opening = linear(FEATURES, hidden)
+        self.block = _BLOCKS.get(settings["model"], _Equation)(settings)
+        self.closing = nn.Sequential(
+            nn.LayerNorm(hidden),
+            linear(hidden, hidden),
+            nn.ReLU(),
+            linear(hidden, head),
+            nn.ELU(),
+            linear(head, vertices),
+        )
+        self.to(device)
+
+    def forward(self, surface: Surface) -> Tensor:
+        """The logits, as [the mesh's vertices, the template's]."""
+        return self.closing(self.states(surface))
+
+    def states(self, surface: Surface, watch: Watch = lambda _: None) -> Tensor:
+        layer = self.block(surface, self.backend)
+        watch(now := self.opening(surface.features).relu())
+        before = now
+        for number in range(self.depth):
+            now, before = layer(number, now, before), now
+            watch(now)
+        return now
+
+    def learned_values(self) -> dict[str, float]:
+        logit = dict(self.block.named_parameters()).get("logits.alpha")
+        return {} if logit is None else {"alpha": logit.sigmoid().item()}
+
+
+class _Equation(nn.Module):
+    """Each step has its own K, and a B that steers the velocity by the edges' directions.
+
+    A free weight for each edge would memorise the shared connectivity, so edge weights come from the edges' lengths.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings, layers, hidden = settings, settings["layers"], settings["hidden"]
+        _, diffusion, transport = EQUATIONS[settings["model"]](settings["step"], 0.5)
+        self.kernels = nn.Parameter(torch.eye(hidden) + 0.001 * torch.rand(layers, hidden, hidden))
+        self.steering = None if transport is None else nn.Parameter(torch.randn(layers, 3, hidden))
+        self.logits = nn.ParameterDict({"alpha": torch.zeros(())} if settings.get("alpha") == "learned" else {})
+        for name, term in (("conductance", diffusion), ("speed", transport)):
+            if settings["edge_weights"] and term is not None:
+                self.logits[name] = torch.tensor([EDGE_LOGIT_START, 0.0])
+
+    def forward(self, surface: Surface, backend: Backend) -> Layer:
+        settings, logits = self.settings, dict(self.logits.items())
+        alpha = logits.pop("alpha").sigmoid() if "alpha" in logits else settings.get("alpha", 0.0)
+        by_edge = {name: (level + slope * surface.log_lengths).sigmoid() for name, (level, slope) in logits.items()}
+        scheme = Upwind(
+            surface.graph,
+            EQUATIONS[settings["model"]](settings["step"], alpha),
+            settings["model"] == "burgers",
+            by_edge.get("conductance"),
+            by_edge.get("speed"),
+            directions=surface.directions,
+            softness=SOFTNESS,
+        )
+        step, kernels = backend.stepper(scheme), self.kernels.unbind()
+        steering = [None] * len(kernels) if self.steering is None else self.steering.unbind()
+        return lambda number, u, previous: step(u, previous, kernels[number], steering[number])
+
+
+class _Stack(nn.Module):
+    """ReLU(HW + b) on each vertex alone, or for a GCN, ReLU(ÂHW + b)."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.propagates = settings["model"] == "gcn"
+        self.maps = nn.ModuleList(linear(settings["hidden"], settings["hidden"]) for _ in range(settings["layers"]))
+
+    def forward(self, surface: Surface, backend: Backend) -> Layer:
+        signed = SignedGraph(surface.graph, surface.graph.weight)
+        return lambda number, h, _: self.maps[number](backend.propagate(signed, h) if self.propagates else h).relu()
+
+
+class _MoNet(nn.Module):
+    """Monti et al.'s mixture of Gaussians, over the edges' directions."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        hidden = settings["hidden"]
+        convolutions = [GMMConv(hidden, hidden, 3, GAUSSIANS) for _ in range(settings["layers"])]
+        for convolution in convolutions:
+            nn.init.ones_(convolution.sigma)  # PyG's own start has widths near zero, which hear no edge
+        self.convolutions = nn.ModuleList(convolutions)
+
+    def forward(self, surface: Surface, _: Backend) -> Layer:
+        graph = surface.graph.doubled()
+        edges = torch.stack([graph.source, graph.target])
+        directions = torch.stack([surface.directions, -surface.directions], dim=1).flatten(0, 1)
+        return lambda number, h, _: self.convolutions[number](h, edges, directions).relu()
+
+
+_BLOCKS: dict[str, Callable[[Settings], nn.Module]] = {"mlp": _Stack, "gcn": _Stack, "monet": _MoNet}

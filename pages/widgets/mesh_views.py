@@ -1,0 +1,149 @@
+"""The scores and the matches of one or two runs."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import plotly.graph_objects as go
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from engine.api.meshes import Matched
+from engine.data.meshes.controls import FLIPPED_SHARE
+from engine.data.meshes.names import set_title
+from engine.data.meshes.sets import load_set
+from engine.errors import OrreryError
+from engine.figures.captions import model_caption
+from engine.figures.meshes.curve import error_curve
+from engine.figures.meshes.downloads import channel_csv, coloured_ply, map_csv
+from engine.figures.meshes.in_plotly import HEIGHT, channel_figure, scene_figure
+from engine.figures.meshes.in_pyvista import scene_page
+from engine.figures.meshes.scene import COLOURINGS, ERROR_STOPS, Scene, match_scene
+from engine.figures.meshes.table import OTHERS_QUOTED, QUOTED, score_rows
+from engine.figures.style import RIGHT, WRONG
+from engine.runs.run import Run
+from pages.widgets.charts import chart_options, show_chart
+from pages.widgets.loading import remembered
+from pages.widgets.messages import plain
+from pages.widgets.result import curves
+
+LINES = 80
+_PICKER = Path(__file__).parents[2] / "assets" / "picker" / "picker.js"
+_BACKGROUNDS = {"light": "#fdfdfc", "dark": "#10131c"}
+_KEYS = {
+    "geodesic error": {f"{error:g}": colour for error, colour in ERROR_STOPS.items()},
+    "right and wrong": {"Exactly right": RIGHT, "Wrong": WRONG},
+}
+
+
+def preview(name: str) -> None:
+    st.info("Press **Train**. The network learns to name, for each vertex of a mesh, the same point on the template.")
+    meshes = load_set(name)
+    vertices = np.arange(len(meshes.template.vertices))
+    truth = {f"{meshes.names[-1]}: the true matches": (vertices, 0.0 * vertices)}
+    _linked(scene_figure(match_scene(meshes.template, meshes.meshes[-1], truth, COLOURINGS[0], 0)), "matches", [])
+
+
+def matches_view(runs: list[Run]) -> None:
+    if len({run.config["meshes"] for run in runs}) > 1:
+        raise OrreryError("These two runs were trained on different meshes, so they cannot be compared.")
+    _scores(runs)
+    opened = {f"{model_caption(run.config)} ({run.run_id})": Matched.of(run) for run in runs}
+    meshes = load_set(runs[0].config["meshes"])
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        view = st.segmented_control(
+            "View", ("Matches", "Layers", "Curves"), default="Matches", required=True, label_visibility="collapsed"
+        )
+        controls = st.container(horizontal=True, vertical_alignment="bottom")
+    if view == "Curves":
+        show_chart(error_curve({title: run.matches.errors for title, run in opened.items()}), "errors", "Error curve")
+        for title, run in opened.items():
+            st.markdown(f"**{plain(title)}**")
+            curves(run.run)
+        return
+    number = controls.selectbox("Test mesh", meshes.split[2], format_func=meshes.names.__getitem__, width=220)
+    if view == "Layers":
+        _layers(opened, number, controls)
+    else:
+        _matches(opened, number, controls)
+
+
+def _scores(runs: list[Run]) -> None:
+    rows = score_rows(runs)
+    st.table(
+        [{title: plain(cell) for title, cell in row.items()} for row in rows], border="horizontal", hide_index=True
+    )
+    st.caption(
+        plain(
+            f"Exact matches · mean geodesic error ÷ √area, on {set_title(runs[0].config['meshes'])}. What is lost when "
+            f"{FLIPPED_SHARE:.0%} of the edges are flipped was memorised from the connectivity that the meshes share. "
+            + OTHERS_QUOTED
+            * (QUOTED in rows[0])
+        )
+    )
+
+
+def _matches(opened: dict[str, Matched], number: int, controls: DeltaGenerator) -> None:
+    colouring = controls.selectbox("Colour by", COLOURINGS, width=170)
+    viewer = controls.segmented_control("Viewer", ("Plotly", "PyVista"), default="Plotly", required=True)
+    lines = LINES * controls.toggle(
+        "Lines", help=f"Join {LINES} vertices to their predicted matches. Wrong ones are red."
+    )
+    first, found = next(iter(opened.values())), {title: run.on(number) for title, run in opened.items()}
+    paint = partial(match_scene, first.meshes.template, first.meshes.meshes[number], found, colouring)
+    if viewer == "Plotly":
+        picks = [
+            {"title": title, "predicted": predicted.tolist(), "errors": np.nan_to_num(errors).tolist()}
+            for title, (predicted, errors) in found.items()
+        ]
+        _linked(scene_figure(paint(lines)), "matches", picks)
+    else:
+        _in_pyvista(paint(lines), (*found, number, colouring, lines))
+    if key := _KEYS.get(colouring):
+        st.html(" ".join(f'<span style="color: {colour}">■</span> {words} &nbsp;' for words, colour in key.items()))
+    about = f"Orrery: {colouring}, on {set_title(first.run.config['meshes'])}, scaled to unit area"
+    for column, body, run in zip(st.columns(len(found)), paint(0).bodies[1:], opened.values(), strict=True):
+        with column.container(horizontal=True):
+            for label, make, suffix in (
+                ("Map", partial(map_csv, *found[body.title]), "csv"),
+                ("Coloured mesh", partial(coloured_ply, body, about), "ply"),
+            ):
+                name = f"{run.run.run_id}-mesh-{number}.{suffix}"
+                text = f"{label} of {run.run.run_id} ({suffix.upper()})"
+                st.download_button(text, make, name, icon=":material/download:", on_click="ignore", type="tertiary")
+
+
+def _in_pyvista(scene: Scene, key: tuple[object, ...]) -> None:
+    bodies = sorted(scene.bodies, key=lambda body: body.vertices[:, 0].mean()) if scene.joined else scene.bodies
+    for column, body in zip(st.columns(len(bodies)), bodies, strict=True):
+        column.markdown(plain(body.title), text_alignment="center")
+    background = _BACKGROUNDS[st.context.theme.type or "light"]
+    with st.spinner("Building the scene in PyVista"):
+        page = remembered(("pyvista", background, *key), lambda _: scene_page(scene, background, (WRONG, RIGHT)))
+    st.iframe(page, height=HEIGHT, alt="The matches in PyVista")
+
+
+def _layers(opened: dict[str, Matched], number: int, controls: DeltaGenerator) -> None:
+    channel = controls.number_input(
+        "Channel", 0, min(run.run.config["hidden"] for run in opened.values()) - 1, width=130
+    )
+    values = {title: run.channel(number, channel) for title, run in opened.items()}
+    _linked(channel_figure(next(iter(opened.values())).meshes.meshes[number], values), "channel", [])
+    st.caption("One channel, before the first layer and after each one. Each body keeps one colour scale throughout.")
+    name = f"channel-{channel}.csv"
+    st.download_button(
+        "Its values (CSV)",
+        partial(channel_csv, values),
+        name,
+        icon=":material/download:",
+        on_click="ignore",
+        type="tertiary",
+    )
+
+
+def _linked(figure: go.Figure, key: str, picks: list[dict[str, object]]) -> None:
+    """The figure, with the script that links its cameras and tells of the vertex under the pointer."""
+    st.plotly_chart(figure, key=key, **chart_options(f"The {key} on the meshes"))
+    html = '<div class="picked" role="status" style="min-height: 1.6em"></div>'
+    mount = st.components.v2.component("orrery_picker", html=html, js=_PICKER.read_text("utf-8"))
+    mount(key=f"picker-{key}", data={"chart": key, "runs": picks})
