@@ -2,15 +2,28 @@
 // Streamlit's own selection events ignore meshes.
 
 const ATTACH_MILLISECONDS = 200
+const FOLLOW_FRAMES = 30
 
-function linkCameras(plot, change, settled) {
-  const moved = Object.keys(change).find((key) => /^scene\d*\.camera$/.test(key))
-  const others = plot._fullLayout._subplots.gl3d.filter((name) => !change[`${name}.camera`])
-  if (!moved || !others.length) return
-  if (settled) return Plotly.relayout(plot, Object.fromEntries(plot._fullLayout._subplots.gl3d.map((name) => [`${name}.camera`, change[moved]])))
-  // While dragging, a relayout would rebuild the meshes for each frame.
-  const [eye, center, up] = ["eye", "center", "up"].map((part) => [..."xyz"].map((axis) => change[moved][part][axis]))
-  for (const name of others) plot._fullLayout[name]._scene.camera.lookAt(eye, center, up)
+// A camera glides on after its last event, so the others copy it frame by frame for a while.
+function linkCameras(plot, change) {
+  const moved = Object.keys(change).filter((key) => /^scene\d*\.camera$/.test(key))
+  cancelAnimationFrame(plot.following)
+  if (moved.length !== 1) return
+  const leader = moved[0].split(".")[0]
+  let frames = FOLLOW_FRAMES
+  let last
+  const follow = () => {
+    const camera = plot._fullLayout?.[leader]?._scene?.getCamera()
+    if (!camera || !frames--) return
+    plot.following = requestAnimationFrame(follow)
+    if (last === (last = JSON.stringify(camera))) return
+    const view = ["eye", "center", "up"].map((part) => [..."xyz"].map((axis) => camera[part][axis]))
+    for (const name of plot._fullLayout._subplots.gl3d) {
+      plot.layout[name].camera = camera
+      if (name !== leader) plot._fullLayout[name]._scene.camera.lookAt(...view)
+    }
+  }
+  follow()
 }
 
 function mark(plot, runs, vertex) {
@@ -32,10 +45,10 @@ export default function ({ parentElement, data: { chart, runs } }) {
   let plot, picked
   words.textContent = runs.length ? "Point at a vertex to see its predicted match, and its true match in black." : ""
   const listeners = {
-    plotly_relayouting: (change) => linkCameras(plot, change, false),
-    plotly_relayout: (change) => linkCameras(plot, change, true),
+    plotly_relayouting: (change) => linkCameras(plot, change),
+    plotly_relayout: (change) => linkCameras(plot, change),
     plotly_hover: ({ points: [{ pointNumber, curveNumber }] }) => {
-      if (!runs.length || curveNumber > runs.length || pointNumber === picked) return
+      if (!runs.length || plot.matches(":active") || curveNumber > runs.length || pointNumber === picked) return
       words.textContent = describe(runs, (picked = pointNumber))
       setTimeout(() => picked === pointNumber && mark(plot, runs, picked), 50)
     },

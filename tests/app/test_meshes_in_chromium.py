@@ -52,6 +52,7 @@ def test_upload_train_pick_and_switch_viewers(tmp_path):
         page.wait_for_function("plot => plot.data[2].x[0] !== null", arg=plot.element_handle())
         page.mouse.down()
         page.mouse.move(x + 120, y, steps=5)
+        page.wait_for_timeout(500)
         page.mouse.up()
         wait_for(lambda: abs((eyes := plot.evaluate(EYES))[0]) > 0.1 and abs(eyes[0] - eyes[1]) < 0.01)
 
