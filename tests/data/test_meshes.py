@@ -21,6 +21,7 @@ WRITERS = [
     ("a.ply", ply),
     ("a.PLY", partial(ply, encoding="binary_big_endian")),
     ("a.ply", partial(ply, encoding="ascii")),
+    ("a.ply", lambda *mesh: ply(*mesh, encoding="ascii").replace(b"\n", b"")),
     ("a.obj", obj),
     ("a.off", off),
     ("a.off", partial(off, gap="")),
@@ -71,8 +72,9 @@ def test_a_truncated_file_is_named(tmp_path, name, write, share):
         (ply(BALL.vertices, BALL.faces + 1), "pose0.ply has a face that names a vertex beyond its 60"),
         (ply(0 * BALL.vertices, BALL.faces), "pose0.ply has no area"),
         (ply(BALL.vertices, BALL.faces).replace(b"face 116", b"face 99999999999"), "pose0.ply is truncated"),
+        (ply(BALL.vertices, BALL.faces).replace(b"face 116", b"face 100"), "pose0.ply .* more than its header"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_mesh_is_named_with_its_cause_and_nothing_is_stored(tmp_path, content, message):
     with pytest.raises(OrreryError, match=message):

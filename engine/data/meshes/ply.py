@@ -24,12 +24,14 @@ def read_ply(content: bytes) -> tuple[np.ndarray, list[np.ndarray]]:
     if not ended:
         raise ValueError("it has no whole PLY header")
     encoding, elements = _declared([line.split() for line in header.decode("latin-1").splitlines()])
-    body, offset, blocks = rest.partition(b"\n")[2], 0, {}
+    body, offset, blocks = rest if encoding == "ascii" else rest.partition(b"\n")[2], 0, {}
     if encoding == "ascii":  # as doubles, it can be read like a binary file
         body = np.array(body.split(), dtype=float).tobytes()
     for name, (count, properties) in elements.items():
         blocks[name] = _rows(body, offset, count, properties)
         offset += sum(block.nbytes for block in blocks[name])
+    if len(body) - offset > len(b"\r\n"):
+        raise ValueError("it holds more than its header declares")
     vertices = [np.column_stack([block[axis] for axis in "xyz"]) for block in blocks.get("vertex", [])]
     polygons = [
         block["vertex_index" if "vertex_index" in (block.dtype.names or ()) else "vertex_indices"]
