@@ -3,6 +3,7 @@
 
 const ATTACH_MILLISECONDS = 200
 const FOLLOW_FRAMES = 30
+const LIFT = 0.04 // towards the camera, so that the surface does not hide a mark
 
 // A camera glides on after its last event, so the others copy it frame by frame for a while.
 function linkCameras(plot, change) {
@@ -28,7 +29,9 @@ function linkCameras(plot, change) {
 
 function mark(plot, runs, vertex) {
   const wanted = [[vertex, ...runs.map((run) => run.predicted[vertex])], ...runs.map(() => [vertex])]
-  const along = (axis) => wanted.map((vertices, body) => vertices.map((each) => plot._fullData[body][axis][each]))
+  const { eye } = plot._fullLayout.scene._scene.getCamera()
+  const lift = (axis) => (LIFT * eye[axis]) / Math.hypot(eye.x, eye.y, eye.z)
+  const along = (axis) => wanted.map((some, body) => some.map((each) => plot._fullData[body][axis][each] + lift(axis)))
   Plotly.restyle(plot, { x: along("x"), y: along("y"), z: along("z") }, wanted.map((_, body) => wanted.length + body))
 }
 
@@ -43,7 +46,8 @@ function describe(runs, vertex) {
 export default function ({ parentElement, data: { chart, runs } }) {
   const words = parentElement.querySelector(".picked")
   let plot, picked
-  words.textContent = runs.length ? "Point at a vertex to see its predicted match, and its true match in black." : ""
+  words.hidden = !runs.length
+  words.textContent = "Point at a vertex to see its predicted match, and its true match in black."
   const listeners = {
     plotly_relayouting: (change) => linkCameras(plot, change),
     plotly_relayout: (change) => linkCameras(plot, change),

@@ -143,7 +143,7 @@ def _layers(opened: dict[str, Matched], number: int, controls: DeltaGenerator) -
 
 def _linked(figure: go.Figure, key: str, picks: list[dict[str, object]]) -> None:
     """The figure, with the script that links its cameras and tells of the vertex under the pointer."""
-    st.plotly_chart(figure, key=key, **chart_options(f"The {key} on the meshes"))
-    html = '<div class="picked" role="status" style="min-height: 1.6em"></div>'
+    html = '<div class="picked" role="status" style="height: 2.8em; font-size: 0.9em"></div>'
     mount = st.components.v2.component("orrery_picker", html=html, js=_PICKER.read_text("utf-8"))
     mount(key=f"picker-{key}", data={"chart": key, "runs": picks})
+    st.plotly_chart(figure, key=key, **chart_options(f"The {key} on the meshes"))

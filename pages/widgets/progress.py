@@ -34,7 +34,9 @@ def live(draw: Callable[[list[Run]], None], active: list[Run]) -> None:
 
 def run_progress(run: Run) -> None:
     most = run.config["epochs"]
-    if run.seconds_per_epoch:
+    if run.epochs == most:
+        state = "scoring"
+    elif run.seconds_per_epoch:
         state = f"epoch {run.epochs} of {most}, at most {duration((most - run.epochs) * run.seconds_per_epoch)} left"
     else:
         state = "queued" if run.status == "queued" else "starting"

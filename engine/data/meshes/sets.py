@@ -64,7 +64,10 @@ def save_set(name: str, found: MeshSet) -> None:
 def _bodies() -> MeshSet:
     with np.load(app_folder() / "assets" / "bodies" / "anny_bodies_6890.npz") as arrays:
         faces, poses = arrays["faces"], arrays["pose_names"][arrays["pose"]]
-        names = [f"Synthetic body {subject}, {pose.replace('_', ' ')}" for subject, pose in zip(arrays["subject"], poses, strict=True)]
+        names = [
+            f"Synthetic body {subject}, {pose.replace('_', ' ')}"
+            for subject, pose in zip(arrays["subject"], poses, strict=True)
+        ]
         return MeshSet([Mesh(vertices.astype(float), faces).standardised() for vertices in arrays["vertices"]], names)
 
 

@@ -12,6 +12,7 @@ from engine.figures.meshes.scene import Body, Scene
 from engine.figures.style import NEUTRAL, RIGHT, RUN_COLOURS, WRONG, blank_figure, broken_lines
 
 HEIGHT = 560
+MARGIN = 0.05  # room for the picker's marks, which Plotly would clip
 TRUE_MATCH = "#111318"
 _LIGHTING = {"ambient": 0.6, "diffuse": 0.6, "specular": 0.05, "vertexnormalsepsilon": 0, "facenormalsepsilon": 0}
 
@@ -30,7 +31,7 @@ def scene_figure(scene: Scene) -> go.Figure:
         figure.add_mesh3d(**_surface(body), vertexcolor=colours, scene=view, hoverinfo="none")
     for place, view in enumerate(views):
         colour = RUN_COLOURS[place - 1] if place else [TRUE_MATCH, *RUN_COLOURS[: len(views) - 1]]
-        marker = {"color": colour, "size": 8 if place else [10, *[16] * (len(views) - 1)], "opacity": 1}
+        marker = {"color": colour, "size": [16] if place else [12, *[22] * (len(views) - 1)], "opacity": 1}
         figure.add_scatter3d(x=[None], y=[None], z=[None], mode="markers", marker=marker, scene=view, hoverinfo="skip")
     for is_right, colour in ((True, RIGHT), (False, WRONG)):
         if len(lines := scene.lines[scene.line_is_right == is_right]):
@@ -79,17 +80,19 @@ def _view_name(place: int) -> str:
 
 def _views(titles: Sequence[str], points: np.ndarray, count: int) -> go.Figure:
     """Views side by side, each on the same box about `points`, from the front."""
-    low, high = points.min(axis=0) - 0.02, points.max(axis=0) + 0.02
+    low, high = points.min(axis=0) - MARGIN, points.max(axis=0) + MARGIN
     axes = {
         f"{axis}axis": {"visible": False, "showspikes": False, "range": ends}
         for axis, *ends in zip("xyz", low, high, strict=True)
     }
     width, depth, height = size = (high - low) / (high - low).max()
-    distance = 1.3 * max(height, width * count / 1.8) + depth / 3
+    distance = 1.25 * max(height, width * count / 1.8) + depth / 3
     camera = {"eye": {"x": 0, "y": -distance, "z": 0}, "up": {"x": 0, "y": 0, "z": 1}}
     box = {**axes, "aspectmode": "manual", "aspectratio": dict(zip("xyz", size, strict=True)), "camera": camera}
     views = {_view_name(n): {"domain": {"x": [n / count, (n + 1) / count]}, **box} for n in range(count)}
-    figure = blank_figure(HEIGHT, showlegend=False, **views).update_layout(uirevision=f"{count} of {len(titles)}")
+    figure = blank_figure(HEIGHT, showlegend=False, modebar_orientation="v", **views).update_layout(
+        uirevision=f"{count} of {len(titles)}"
+    )
     for place, title in enumerate(titles):
         where = {"x": (place + 0.5) / len(titles), "y": 1, "xref": "paper", "yref": "paper", "yanchor": "bottom"}
         figure.add_annotation(text=escape(title), showarrow=False, xanchor="center", font_size=14, **where)
