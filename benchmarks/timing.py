@@ -112,9 +112,12 @@ def _serve(pipe: Connection, name: str, case: Case, device_name: str) -> None:
     pipe.send((None, None if contender.logits is None else contender.logits.cpu().numpy()))
     while _asked_again(pipe):
         seconds = epochs(TURN_SECONDS)
-        resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        peak = torch.cuda.max_memory_allocated() if on_gpu else resident
+        peak = torch.cuda.max_memory_allocated() if on_gpu else peak_resident_bytes()
         pipe.send((seconds, peak, peak - before))
+
+
+def peak_resident_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def _asked_again(pipe: Connection) -> bool:

@@ -1,8 +1,6 @@
 """How long the microscope's views take: in Chromium on Cora and PubMed, and in the engine at ogbn-arxiv's size."""
 
 import os
-import resource
-import sys
 from collections.abc import Callable, Iterator
 from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
@@ -15,6 +13,7 @@ from playwright.sync_api import Page
 import engine
 from benchmarks.cases import ARXIV_SIZE, Case
 from benchmarks.tables import header, row
+from benchmarks.timing import peak_resident_bytes
 from benchmarks.waits import SETTLE_MILLISECONDS
 from engine.analysis import layout, squashing
 from engine.analysis.frequencies import frequencies
@@ -94,8 +93,7 @@ def large_table() -> Iterator[str]:
         "Sensitivity": lambda: squashing.sensitivity(data, 0, 6, 1),
     }
     yield from (row(name, _timed(view)) for name, view in views.items())
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    yield row("Peak memory over all of these", f"{peak / 1e9:.1f} GB")
+    yield row("Peak memory over all of these", f"{peak_resident_bytes() / 1e9:.1f} GB")
 
 
 def _timed(action: Callable[..., object], *arguments: object) -> str:

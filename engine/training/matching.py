@@ -6,13 +6,12 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from engine.data.meshes.sets import MeshSet
-from engine.errors import OrreryError
 from engine.models.backends import is_fused
 from engine.models.matching import GAUSSIANS, ROWS_AT_ONCE, Matcher
 from engine.models.surface import Surface
 from engine.training.devices import choose_device
 from engine.training.loop import Fit, OnEpoch, run_epochs, training_on
-from engine.training.memory import free_memory
+from engine.training.memory import free_memory, too_large
 from engine.training.mesh_config import MeshConfig
 
 VALIDATION_VERTICES = 1500  # of each mesh, the same in every epoch
@@ -36,11 +35,7 @@ def require_memory(config: MeshConfig, meshes: MeshSet) -> None:
     weights = 6 * (config["head"] * vertices + config["layers"] * hidden**2)
     surfaces = len(meshes.meshes) * (14 * vertices + 10 * edges)
     if (needed := 4 * (states + logits + weights + surfaces)) > (free := free_memory(device)):
-        sizes = " or ".join(f"{name} ({config[name]})" for name in ("hidden", "layers", "head"))
-        raise OrreryError(
-            f"This run needs about {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free on the "
-            f"{device.type.upper()}. Lower {sizes}."
-        )
+        raise too_large(config, needed, free, device)
 
 
 class _MeshStepper:

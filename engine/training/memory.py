@@ -37,13 +37,17 @@ def plan_memory(config: Settings, data: Data, device: torch.device) -> MemoryPla
         return whole
     plan = min(whole, estimate(config, data, device, math.isqrt(config["layers"])), key=lambda plan: plan.peak)
     if plan.peak > free:
-        sizes = [f"{name} ({config[name]})" for name in ("hidden", "layers", "cns_per_class") if config.get(name)]
         fused = "" if is_fused(config["backend"], device) or device.type != "cpu" else ", or use the fused backend"
-        raise OrreryError(
-            f"This run needs about {plan.peak / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free on the "
-            f"{device.type.upper()}. Lower {' or '.join(sizes)}{fused}."
-        )
+        raise too_large(config, plan.peak, free, device, fused)
     return plan
+
+
+def too_large(config: Settings, needed: float, free: float, device: torch.device, advice: str = "") -> OrreryError:
+    sizes = [f"{name} ({config[name]})" for name in ("hidden", "layers", "cns_per_class", "head") if config.get(name)]
+    return OrreryError(
+        f"This run needs about {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free on the "
+        f"{device.type.upper()}. Lower {' or '.join(sizes)}{advice}."
+    )
 
 
 def estimate(config: Settings, data: Data, device: torch.device, segment: int | None = None) -> MemoryPlan:

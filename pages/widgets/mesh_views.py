@@ -1,7 +1,6 @@
 """The scores and the matches of one or two runs."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import plotly.graph_objects as go
@@ -21,6 +20,7 @@ from engine.figures.meshes.in_pyvista import scene_page
 from engine.figures.meshes.scene import COLOURINGS, ERROR_STOPS, Scene, match_scene
 from engine.figures.meshes.table import OTHERS_QUOTED, QUOTED, score_rows
 from engine.figures.style import RIGHT, WRONG
+from engine.home import app_folder
 from engine.runs.run import Run
 from pages.widgets.charts import chart_options, show_chart
 from pages.widgets.loading import remembered
@@ -28,7 +28,7 @@ from pages.widgets.messages import plain
 from pages.widgets.result import curves
 
 LINES = 80
-_PICKER = Path(__file__).parents[2] / "assets" / "picker" / "picker.js"
+_PICKER = app_folder() / "assets" / "picker" / "picker.js"
 _BACKGROUNDS = {"light": "#fdfdfc", "dark": "#10131c"}
 _KEYS = {
     "geodesic error": {f"{error:g}": colour for error, colour in ERROR_STOPS.items()},
@@ -77,8 +77,7 @@ def _scores(runs: list[Run]) -> None:
         plain(
             f"Exact matches · mean geodesic error ÷ √area, on {set_title(runs[0].config['meshes'])}. What is lost when "
             f"{FLIPPED_SHARE:.0%} of the edges are flipped was memorised from the connectivity that the meshes share. "
-            + OTHERS_QUOTED
-            * (QUOTED in rows[0])
+            + (OTHERS_QUOTED if QUOTED in rows[0] else "")
         )
     )
 
@@ -114,8 +113,7 @@ def _matches(opened: dict[str, Matched], number: int, controls: DeltaGenerator) 
 
 
 def _in_pyvista(scene: Scene, key: tuple[object, ...]) -> None:
-    bodies = sorted(scene.bodies, key=lambda body: body.vertices[:, 0].mean()) if scene.joined else scene.bodies
-    for column, body in zip(st.columns(len(bodies)), bodies, strict=True):
+    for column, body in zip(st.columns(len(scene.bodies)), scene.left_to_right, strict=True):
         column.markdown(plain(body.title), text_alignment="center")
     background = _BACKGROUNDS[st.context.theme.type or "light"]
     with st.spinner("Building the scene in PyVista"):

@@ -1,11 +1,12 @@
 """The player. Plotly's frame animation is too slow for thousands of points, so it draws on a canvas."""
 
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-_SOURCES = Path(__file__).parents[2] / "assets" / "player"
+from engine.home import app_folder
+
+_SOURCES = app_folder() / "assets" / "player"
 
 
 def player(panels: list[dict[str, Any]], unit: str = "Layer", start: float = 0, key: str = "player") -> None:

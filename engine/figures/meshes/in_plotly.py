@@ -19,12 +19,8 @@ _LIGHTING = {"ambient": 0.6, "diffuse": 0.6, "specular": 0.05, "vertexnormalseps
 
 def scene_figure(scene: Scene) -> go.Figure:
     """Its traces are the bodies, then the marks that the picker moves on each body, then the lines."""
-    if scene.joined:
-        order = sorted(scene.bodies, key=lambda body: body.vertices[:, 0].mean())
-        figure = _views([body.title for body in order], np.concatenate([body.vertices for body in order]), 1)
-    else:
-        points = np.concatenate([body.vertices for body in scene.bodies])
-        figure = _views([body.title for body in scene.bodies], points, len(scene.bodies))
+    points = np.concatenate([body.vertices for body in scene.bodies])
+    figure = _views([body.title for body in scene.left_to_right], points, 1 if scene.joined else len(scene.bodies))
     views = [_view_name(0 if scene.joined else place) for place in range(len(scene.bodies))]
     for body, view in zip(scene.bodies, views, strict=True):
         colours = [f"#{colour.tobytes().hex()}" for colour in body.colours]

@@ -34,6 +34,10 @@ class Scene:
     def joined(self) -> bool:
         return bool(len(self.lines))
 
+    @property
+    def left_to_right(self) -> list[Body]:
+        return sorted(self.bodies, key=lambda body: body.vertices[:, 0].mean()) if self.joined else self.bodies
+
 
 def match_scene(
     template: Mesh, target: Mesh, matches: Mapping[str, tuple[np.ndarray, np.ndarray]], colouring: str, lines: int
