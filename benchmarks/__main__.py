@@ -38,13 +38,14 @@ def lines(arguments: Namespace) -> Iterator[str]:
 
         tables = {"waits": waits.table(arguments.turns), "views": views.table(), "large-views": views.large_table()}
         tables |= {"imports": commands.imports(), "report": commands.report(), "visitors": visitors.table()}
+        tables |= {"analyses": commands.analyses()}
         yield from tables[arguments.table]
 
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks", description=__doc__)
     tables = ["epochs", "scaling", "runs", "own-model", "waits", "views", "large-views"]
-    tables += ["imports", "report", "visitors", *matching.TABLES]
+    tables += ["imports", "report", "analyses", "visitors", *matching.TABLES]
     parser.add_argument("table", nargs="?", default="epochs", choices=tables)
     parser.add_argument("--graph", choices=sorted({case.graph_name for case in epoch_cases()}), help="for epochs")
     parser.add_argument("--model", choices=sorted({case.model for case in epoch_cases()}), help="for epochs")

@@ -1,7 +1,8 @@
-"""The time and memory of whole commands: importing large graphs, and writing a report."""
+"""The time and memory of whole commands: importing large graphs, analysing them, and writing a report."""
 
 import gzip
 import os
+import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,10 +14,12 @@ import numpy as np
 import pandas as pd
 
 import engine
+from benchmarks.cases import Generated
 from benchmarks.tables import header, row
 from tests.processes import ORRERY
 
 EDGES_A_NODE = 10
+ANALYSED = Generated(100_000, 500_000, features=32, classes=8, communities=True)
 
 
 def imports() -> Iterator[str]:
@@ -36,6 +39,19 @@ def report() -> Iterator[str]:
             ids = [engine.train("cora", model, layers=layers, epochs=20).run_id for model in models]
             seconds, _, _ = _timed(Path(scratch), "report", *ids, "-o", path)
             yield row(title, f"{seconds:.1f}", f"{path.stat().st_size / 1e6:.1f}")
+
+
+def analyses() -> Iterator[str]:
+    """Each command has a store in which no command has left anything."""
+    yield header("Command", "Seconds", "Peak, GB")
+    with TemporaryDirectory() as scratch:
+        os.environ["ORRERY_HOME"] = str(trained := Path(scratch, "trained"))
+        name = engine.import_graph(ANALYSED.build(), "large").name
+        run_id = engine.train(name, "mix-ad", epochs=3).run_id
+        commands = {"depth": [run_id], "spectrum": ["--dataset", name], "report": [run_id, "-o", f"{scratch}/r.html"]}
+        for command, arguments in commands.items():
+            seconds, peak, status = _timed(shutil.copytree(trained, Path(scratch, command)), command, *arguments)
+            yield row(f"`{command}`", "failed" if status else f"{seconds:.1f}", f"{peak / 1e9:.2f}")
 
 
 def _inputs(folder: Path) -> Iterator[tuple[str, int, list[Path]]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor
 from torch.nn.functional import dropout
 
@@ -50,6 +51,10 @@ class Backend:
     def sum_neighbours(self, signed: SignedGraph, x: Tensor) -> Tensor:
         """A_c x, which is Â_c x with its normalisation and self-loops taken out."""
         return self.propagate(signed, x / signed.scale) / signed.scale - x
+
+    def score(self, h: Tensor, query: Tensor, key: Tensor) -> tuple[Tensor, ...]:
+        """The products of h, [nodes, heads, channels], with each head's two vectors."""
+        return torch.einsum("nhc,shc->snh", h, torch.stack([query, key])).unbind()
 
     def attend(self, signed: SignedGraph, x: Tensor, query: Tensor, key: Tensor, product: bool) -> Tensor:
         return attend(signed, x, query, key, product)

@@ -31,7 +31,7 @@ class Attention(nn.Module):
 
     def scored(self, backend: Backend, signed: SignedGraph, h: Tensor) -> Callable[[Tensor], Tensor]:
         heads = (self.heads, -1)
-        query, key = torch.einsum("nhc,shc->snh", h.unflatten(1, heads), torch.stack([self.query, self.key]))
+        query, key = backend.score(h.unflatten(1, heads), self.query, self.key)
         return lambda x: backend.attend(signed, x.unflatten(1, heads), query, key, self.product).flatten(1)
 
 
@@ -65,4 +65,6 @@ class FlowStep:
         couple, h = partial(coupling, backend, signed, u), self.step
         if self.laplacian == "signed":
             return u - h * (couple(torch.ones_like(u[:, :1])) * u - couple())
-        return u.lerp(couple(), h) if isinstance(coupling, Attention) else backend.propagate(signed, u, h)
+        if not isinstance(coupling, Attention):
+            return backend.propagate(signed, u, h)
+        return couple() if h == 1 else u.lerp(couple(), h)

@@ -38,7 +38,7 @@ class Layout:
             elif value is None:
                 words += (0, 0, 0)
             elif value.dtype is dtype and value.is_cpu and value.is_contiguous():
-                words += (value.data_ptr(), value.shape[0], value.shape[-1])
+                words += (value.data_ptr(), (shape := value.shape)[0], shape[-1])
             else:
                 raise TypeError(f"A kernel needs contiguous {dtype} on the CPU, not {value.dtype} on {value.device}.")
         return self._struct.pack(*words)

@@ -13,6 +13,7 @@ from engine.kernels.arguments import Floats, Matrix
 from engine.kernels.lanes import WIDTH, load, store, total, zeros
 from engine.kernels.launch import Kernel, helper
 from engine.kernels.rows import Rows
+from engine.kernels.tiles import bounds
 
 
 class Scores(NamedTuple):
@@ -32,6 +33,47 @@ class Gradients(NamedTuple):
 def slope_at(raw: float, scores: Scores) -> float:
     """LeakyReLU(raw) is raw times this."""
     return float32(1) if raw > 0 else scores.negative_slope
+
+
+@Kernel
+def score(first: int, last: int, h: Matrix, query: Matrix, key: Matrix, queries: Matrix, keys: Matrix) -> None:
+    """The products of each node's channels with their head's row of `query`, and of `key`."""
+    heads, width = query.shape
+    for i in range(first, last):
+        for head in range(heads):
+            asked = offered = zeros()
+            for c in range(0, width, WIDTH):
+                asked += load(h, i, head * width + c) * load(query, head, c)
+                offered += load(h, i, head * width + c) * load(key, head, c)
+            queries[i, head], keys[i, head] = total(asked), total(offered)
+
+
+@Kernel
+def score_gradients(
+    first: int,
+    last: int,
+    h: Matrix,
+    query: Matrix,
+    key: Matrix,
+    to_queries: Matrix,
+    to_keys: Matrix,
+    to_h: Matrix,
+    sums: Matrix,
+) -> None:
+    """The range counts parts. A row of `sums` gets its part's share of the gradient of `query`, and then of `key`."""
+    heads, width = query.shape
+    for part in range(first, last):
+        begin, end = bounds(part, len(sums), len(h))
+        for column in range(0, heads * width, WIDTH):
+            head, c = divmod(column, width)
+            to_query = to_key = zeros()
+            for i in range(begin, end):
+                asked, offered = to_queries[i, head], to_keys[i, head]
+                to_query += asked * load(h, i, column)
+                to_key += offered * load(h, i, column)
+                store(to_h, i, column, asked * load(query, head, c) + offered * load(key, head, c))
+            store(sums, part, column, to_query)
+            store(sums, part, heads * width + column, to_key)
 
 
 @Kernel

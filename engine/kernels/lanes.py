@@ -1,7 +1,7 @@
 """A SIMD vector of WIDTH floats for Numba, with the arithmetic of a number.
 
 Numba's own vectoriser keeps a row's sums in memory, and checks for aliasing at every edge. Lanes stay in registers.
-No multiply is fused with an add, so a·x − b·y is exactly the negative of b·y − a·x, and fluxes cancel exactly.
+Only `multiply_add` fuses the two, so a flux that is read from the edge's other end is exactly its negative.
 """
 
 import operator
@@ -54,9 +54,9 @@ def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
 
 
 def _llvm(name: str) -> Callable[..., Any]:
-    def build(builder: Any, vector: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"), [vector])
+    def build(builder: Any, *vectors: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"), vectors)
 
     return build
 
@@ -108,6 +108,12 @@ def zeros(_: Any) -> Any:
 @intrinsic
 def root(_: Any, lanes: Any) -> Any:
     return _LANES(lanes), _lanewise(_llvm("sqrt"))
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """ab + c, in one instruction where the processor has it."""
+    return _LANES(a, b, c), _lanewise(_llvm("fmuladd"))
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""The order in which a kernel visits the nodes. Their rows stay where they are, so no result depends on it."""
+"""The order in which a kernel visits the nodes. Its results keep the nodes' own numbers."""
 
 import torch
 from torch import Tensor

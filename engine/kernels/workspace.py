@@ -1,11 +1,20 @@
 """Memory that is used again, because faulting in fresh pages costs as much as the arithmetic on them."""
 
-import weakref
 from collections import defaultdict
 
 import numpy as np
 import torch
 from torch import Tensor
+
+
+class _Loan(np.ndarray):
+    """A view that lives exactly as long as a tensor's storage, and then gives the memory back."""
+
+    free: list[np.ndarray]
+    memory: np.ndarray
+
+    def __del__(self) -> None:
+        self.free.append(self.memory)
 
 
 class Workspace:
@@ -17,9 +26,9 @@ class Workspace:
     def empty(self, *shape: int) -> Tensor:
         free = self._free[shape]
         memory = free.pop() if free else torch.empty(shape, dtype=torch.float32).numpy()  # aligned, unlike NumPy's
-        view = memory.view()  # it lives exactly as long as the tensor's storage
-        weakref.finalize(view, free.append, memory).atexit = False
-        return torch.from_numpy(view)
+        loan = memory.view(_Loan)
+        loan.free, loan.memory = free, memory
+        return torch.from_numpy(loan)
 
     def release(self) -> None:
         """Give back the memory that nothing refers to."""

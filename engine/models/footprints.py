@@ -34,6 +34,8 @@ def uy(settings: Settings, fused: bool) -> Footprint:
     else:
         well = settings["delta"] > 0 and settings["potential"] == "double-well"
         by_node, matrices = (well or settings["laplacian"] == "signed") * (1 if fused else 2), 0
+        is_whole_step = settings["step"] == 1 and settings["laplacian"] != "signed"
+        by_node -= fused and is_whole_step and settings.get("attention") == "sign"  # its output is the next input
     if "attention" in settings:
         return attended(settings, fused, by_node + (settings["attention"] == "product"), matrices)
     return Footprint(by_node, 0 if fused else 2, matrices)
@@ -45,7 +47,11 @@ def pde(settings: Settings, fused: bool) -> Footprint:
 
 def adr(settings: Settings, fused: bool) -> Footprint:
     diffusion = Footprint(1 + ("velocity" in settings and not fused), 0 if fused else 2, 0)
-    downhill = Footprint(2, 0 if fused else 7, 0) if settings.get("velocity") == "downhill" else Footprint(0, 0, 0)
+    downhill = (
+        Footprint(1 if fused else 2, 0 if fused else 7, 0)
+        if settings.get("velocity") == "downhill"
+        else Footprint(0, 0, 0)
+    )
     return _together(diffusion, downhill, _learned_parts(settings, fused))
 
 
@@ -69,7 +75,7 @@ def _step(settings: Settings, fused: bool) -> Footprint:
         return Footprint(3, copies * (transports + 3 * diffuses + 2 * settings["edge_weights"]), 1)
     is_activated = settings.get("activation", "none") != "none" and settings.get("orientation") != "both"
     if fused and not is_activated:
-        return Footprint(1 + transports, 0, 1)
+        return Footprint(1, 0, 1)
     return Footprint(
         2 + 2 * (transports and diffuses), 7 * transports + diffuses + is_activated + settings["edge_weights"], 1
     )

@@ -16,7 +16,7 @@ from engine.models import footprints
 from engine.models.registry import model_spec
 from engine.options import Settings
 
-RECOMPUTE_ABOVE = 2e9  # bytes of kept states on the CPU, where other programs want memory too
+RECOMPUTE_ABOVE = 3e9  # bytes of kept states on the CPU, where other programs want memory too
 CONTROL_GROUP = Path("/sys/fs/cgroup")
 
 _FLOAT = 4

@@ -9,7 +9,7 @@ from engine.dynamics.backend import Backend
 from engine.dynamics.equations import EQUATIONS
 from engine.dynamics.fused.backend import FusedBackend
 from engine.dynamics.schemes import Upwind
-from tests.graphs import graphs, random_signed
+from tests.graphs import graphs, random_graph, random_signed
 
 channel_counts = st.sampled_from([1, 7, 16, 33, 64])
 cn_counts = st.sampled_from([0, 1, 5])
@@ -67,6 +67,12 @@ def test_the_reactions_dropout_is_in_its_gradient():
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
 
 
+@given(st.sampled_from([1, 9, 700]), channel_counts, st.sampled_from([1, 3]), st.booleans())
+def test_attentions_scores(nodes, channels, heads, strided):
+    h, vectors = values(nodes, heads, channels, strided=strided), values(2, heads, channels, strided=strided)
+    assert_agree(lambda backend, *inputs: torch.stack(backend.score(*inputs)), h, *vectors)
+
+
 @pytest.mark.parametrize("product", [False, True])
 @given(graphs(), channel_counts, st.sampled_from([1, 3]), cn_counts, st.booleans(), st.booleans())
 def test_attention(product, graph, channels, heads, cns, linked, strided):
@@ -110,6 +116,21 @@ def test_upwind_step_steered_by_the_edges_directions(equation, graph, channels, 
 
     arrays = [values(rows, channels, strided=strided) for rows in (graph.size, graph.size, channels, 3)]
     assert_agree(step, *arrays, torch.rand(()), torch.rand(len(graph.source)), tolerance=2e-4)
+
+
+@pytest.mark.parametrize("equation", ["mix-ad", "mix-aw", "burgers", "wave"])
+@pytest.mark.parametrize("nodes", [47, 49, 1031])
+def test_upwind_step_over_several_tiles_and_parts(equation, nodes):
+    graph = random_graph(nodes, 5 / nodes, dtype=torch.float32)
+    directions = torch.randn(len(graph.source), 3)
+
+    def step(backend, u, previous, kernel, steering, alpha, *learned):
+        weights = EQUATIONS[equation].weights(0.7, alpha)
+        scheme = Upwind(graph, weights, equation == "burgers", *learned, directions=directions, softness=1.0)
+        return backend.stepper(scheme)(u, previous, kernel / 6, steering)
+
+    arrays = [torch.randn(rows, 40) for rows in (nodes, nodes, 40, 3)]
+    assert_agree(step, *arrays, torch.rand(()), *torch.rand(2, len(graph.source)), tolerance=2e-4)
 
 
 @given(graphs())

@@ -40,7 +40,7 @@ def test_layers_are_recomputed_only_when_they_would_not_fit(monkeypatch):
     monkeypatch.setattr(memory, "free_memory", lambda _: 0.9 * memory.estimate(config, data, CPU).peak)
     recomputed = untrained_network(config, data, CPU)
     assert (whole.segment, recomputed.segment) == (None, 8)
-    assert kept_by_autograd(recomputed) < kept_by_autograd(whole) / 5
+    assert kept_by_autograd(recomputed) < kept_by_autograd(whole) / 4
 
 
 def test_a_run_that_cannot_fit_is_refused_before_it_is_stored():

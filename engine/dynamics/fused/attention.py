@@ -11,7 +11,32 @@ from engine.dynamics.attention import NEGATIVE_SLOPE
 from engine.dynamics.fused.patterns import SignedPattern
 from engine.kernels import attention, block_attention
 from engine.kernels.launch import FLOATS_WORTH_A_THREAD
+from engine.kernels.tiles import parts
 from engine.kernels.workspace import Workspace
+
+
+class Score(Function):
+    """h is [nodes, heads, channels], and the two vectors are [heads, channels]."""
+
+    @staticmethod
+    def forward(ctx: Any, h: Tensor, query: Tensor, key: Tensor, space: Workspace) -> tuple[Tensor, Tensor]:
+        scores = h.new_empty(h.shape[:2]), h.new_empty(h.shape[:2])
+        attention.score(len(h), query.numel(), h.flatten(1), query, key, *scores)
+        ctx.space = space
+        ctx.save_for_backward(h, query, key)
+        return scores
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, to_queries: Tensor, to_keys: Tensor) -> tuple[Tensor | None, ...]:
+        h, query, key = ctx.saved_tensors
+        count, to_h = parts(len(h)), ctx.space.empty(len(h), query.numel())
+        given, sums = (
+            (h.flatten(1), query, key, to_queries.contiguous(), to_keys.contiguous()),
+            h.new_empty(count, 2 * query.numel()),
+        )
+        attention.score_gradients(count, h.numel() // count, *given, to_h, sums)
+        return to_h.view_as(h), *sums.sum(dim=0).view(2, *query.shape), None
 
 
 class Attend(Function):

@@ -5,7 +5,7 @@ from functools import cached_property
 from torch import Tensor
 
 from engine.dynamics.backend import Backend, Step
-from engine.dynamics.fused.attention import Attend
+from engine.dynamics.fused.attention import Attend, Score
 from engine.dynamics.fused.padding import padded, trimmed
 from engine.dynamics.fused.patterns import GraphPattern, SignedPattern, SparseFeatures
 from engine.dynamics.fused.pointwise import DoubleWell, Drop, draw_seed, dropped
@@ -53,6 +53,9 @@ class FusedBackend(Backend):
     def diffuse(self, signed: SignedGraph, x: Tensor, share: Tensor) -> Tensor:
         out = Diffuse.apply(padded(x), padded(share), self._signed_pattern(signed, x), self._space)
         return trimmed(out, x.shape[1])
+
+    def score(self, h: Tensor, query: Tensor, key: Tensor) -> tuple[Tensor, ...]:
+        return Score.apply(*map(padded, (h, query, key)), self._space)
 
     def attend(self, signed: SignedGraph, x: Tensor, query: Tensor, key: Tensor, product: bool) -> Tensor:
         pattern = self._signed_pattern(signed, x)

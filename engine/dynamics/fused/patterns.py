@@ -9,7 +9,7 @@ from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
 from engine.kernels.products import Block, scale_entries
 from engine.kernels.rows import Rows, compress
-from engine.kernels.upwind import Stencil
+from engine.kernels.stencil import Stencil
 from engine.kernels.visiting import visiting_order
 
 
@@ -63,10 +63,9 @@ class GraphPattern:
     @cached_property
     def stencil(self) -> Stencil:
         nodes, (starts, columns, slots) = self.visited
-        root, scale = self.graph.root_weight.flatten()[slots], self.graph.scale.flatten()
+        root, scale = self.graph.root_weight.flatten()[slots], self.graph.scale.flatten()[nodes]
         ones = torch.ones_like(root)
-        own = root * scale[nodes].repeat_interleave(starts.diff())
-        return Stencil(nodes.int(), starts, columns, own, root * scale[columns], ones, ones)
+        return Stencil(nodes.int(), scale, starts, nodes.argsort().int()[columns], root, ones, ones)
 
     def oriented(self, values: Tensor) -> Tensor:
         """For each entry of the stencil, from [edges, channels] values that change sign with their edge's direction."""
