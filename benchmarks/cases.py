@@ -31,17 +31,22 @@ class Generated(NamedTuple):
 
     def build(self) -> Data:
         random = np.random.RandomState(0)
-        edges = (self._in_communities if self.communities else self._at_random)(random)
-        labels = random.randint(self.classes, size=self.nodes)
+        edges, labels = (self._in_communities if self.communities else self._at_random)(random)
         features = random.standard_normal((self.nodes, self.features)).astype(np.float32)
+        if self.communities:
+            features[np.arange(self.nodes), labels] += 1
         return with_split(make_graph(features, edges, labels), random_split(labels, 0))
 
-    def _at_random(self, random: np.random.RandomState) -> np.ndarray:
+    def _at_random(self, random: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:
         popular = (self.nodes * random.rand(self.edges) ** 2).astype(int)
-        return np.column_stack([random.randint(self.nodes, size=self.edges), random.permutation(self.nodes)[popular]])
+        edges = np.column_stack([random.randint(self.nodes, size=self.edges), random.permutation(self.nodes)[popular]])
+        return edges, random.randint(self.classes, size=self.nodes)
 
-    def _in_communities(self, random: np.random.RandomState) -> np.ndarray:
-        """Citations go by a heavy-tailed fame, and mostly stay in a community. The nodes' numbers tell neither."""
+    def _in_communities(self, random: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:
+        """Citations go by a heavy-tailed fame, and mostly stay in a community, which has one class.
+
+        The nodes' numbers tell neither.
+        """
         sizes = random.lognormal(size=max(self.nodes // COMMUNITY_NODES, 1))
         bounds = np.r_[0, (self.nodes * sizes.cumsum() / sizes.sum()).round()].astype(int)
         fame = np.r_[0, random.pareto(FAME_TAIL, self.nodes).clip(max=self.nodes / 40).cumsum()]
@@ -49,7 +54,11 @@ class Generated(NamedTuple):
         community, stays = bounds.searchsorted(citing, "right") - 1, random.rand(self.edges) < WITHIN_COMMUNITY
         low, high = np.where(stays, bounds[community], 0), np.where(stays, bounds[community + 1], self.nodes)
         cited = fame.searchsorted(random.uniform(fame[low], fame[high]), "right") - 1
-        return random.permutation(self.nodes)[np.column_stack([citing, cited])]
+        number, labels = (
+            random.permutation(self.nodes),
+            np.repeat(np.arange(len(sizes)) % self.classes, np.diff(bounds)),
+        )
+        return number[np.column_stack([citing, cited])], labels[number.argsort()]
 
 
 ARXIV_SIZE = Generated(169_343, 1_170_000)

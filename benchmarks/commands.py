@@ -47,7 +47,7 @@ def analyses() -> Iterator[str]:
     with TemporaryDirectory() as scratch:
         os.environ["ORRERY_HOME"] = str(trained := Path(scratch, "trained"))
         name = engine.import_graph(ANALYSED.build(), "large").name
-        run_id = engine.train(name, "mix-ad", epochs=3).run_id
+        run_id = engine.train(name, "mix-ad", epochs=20).run_id
         commands = {"depth": [run_id], "spectrum": ["--dataset", name], "report": [run_id, "-o", f"{scratch}/r.html"]}
         for command, arguments in commands.items():
             seconds, peak, status = _timed(shutil.copytree(trained, Path(scratch, command)), command, *arguments)

@@ -6,6 +6,7 @@ from torch.nn.functional import normalize
 
 from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
+from engine.models.sums import row_sums
 
 VALUES_AT_ONCE = 1 << 19  # bounds the edge-sized temporaries
 
@@ -39,7 +40,7 @@ def well_energy(x: Tensor) -> float:
 
 def mass(graph: Graph, x: Tensor) -> float:
     """Σ x_i √(degree + 1), over all channels."""
-    return float((x.sum(dim=1, keepdim=True, dtype=torch.float64) / graph.scale).sum())
+    return float((row_sums(x) / graph.scale.flatten()).sum())
 
 
 def _squared_steps(graph: Graph, x: Tensor) -> Tensor:

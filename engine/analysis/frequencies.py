@@ -1,5 +1,6 @@
 """How each layer's features are spread over the graph's frequencies."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,9 @@ from torch import Tensor
 
 from engine.analysis import spectrum
 from engine.analysis.lanczos import quadrature, random_signs
-from engine.analysis.matrices import frequency_operator
+from engine.analysis.matrices import frequency_operator, in_torch
 from engine.data.files import Progress
+from engine.models.sums import in_pieces, length, row_sums
 from engine.tasks.forward_pass import ForwardPass
 
 BANDS = 20
@@ -33,13 +35,13 @@ def frequencies(
     if progress:
         progress("Solving for the graph's frequencies", 0)
     bands = (_Exact if size <= (exact_nodes or spectrum.MAX_EXACT_NODES) else _Estimated)(operator)
-    shares, means = [], []
+    multiplier, shares, means = in_torch(operator.astype(np.float32)), [], []
 
     def record(state: Tensor) -> None:
-        x = state[:size].double()
-        x = x / x.norm()
-        shares.append(bands(x) if x.isfinite().all() else np.full(BANDS, np.nan))
-        means.append(np.vdot(x.numpy(), operator @ x.numpy()))
+        is_split = 0 < (norm := length(state[:size])) < math.inf
+        x = torch.cat([(piece.double() / norm).float() for piece in in_pieces(state[:size])])
+        shares.append(bands(x) if is_split else np.full(BANDS, np.nan))
+        means.append(float(row_sums((multiplier @ x).mul_(x)).sum()) if is_split else np.nan)
 
     forward_pass.walk(record, progress, "Splitting by frequency")
     return Frequencies(np.stack(shares), np.clip(means, 0, 2), isinstance(bands, _Exact))
@@ -52,17 +54,17 @@ class _Exact:
         self._vectors = torch.from_numpy(vectors).float()
 
     def __call__(self, x: Tensor) -> np.ndarray:
-        return np.bincount(self._band, (self._vectors.T @ x.float()).square().sum(dim=1).numpy(), BANDS)
+        return np.bincount(self._band, (self._vectors.T @ x).square().sum(dim=1).numpy(), BANDS)
 
 
 class _Estimated:
     """A few random mixes of the channels stand for them all."""
 
     def __init__(self, operator: csr_array) -> None:
-        self._operator = operator
+        self._operator = operator.astype(np.float32)
 
     def __call__(self, x: Tensor) -> np.ndarray:
         if x.shape[1] > CHANNEL_MIXES:
-            x = x @ torch.from_numpy(random_signs(x.shape[1], CHANNEL_MIXES))
+            x = x @ torch.from_numpy(random_signs(x.shape[1], CHANNEL_MIXES)).float()
         below = quadrature(self._operator, x.numpy(), STEPS).below(np.r_[-np.inf, EDGES[1:-1] - 1e-9, np.inf])
         return np.diff(below) / below[-1]

@@ -19,13 +19,13 @@ def effective_rank(x: Tensor) -> float:
 
 def class_separation(x: Tensor, labels: Tensor) -> float:
     """The share of the variance that lies between the classes' means."""
-    x, members = _standardised(x, x), one_hot(labels).double()
+    (x,), members = _standardised(x), one_hot(labels).double()
     return float(((members.T @ x).square().sum(dim=1) / members.sum(dim=0).clamp_min(1)).sum())
 
 
 def probe_logits(x: Tensor, labels: Tensor, fitted: Tensor, scored: Tensor, classes: int = -1) -> Tensor:
     """For the `scored` nodes, of a ridge classifier that is fitted on others."""
-    known, asked = (_standardised(x[nodes], x[fitted]) for nodes in (fitted, scored))
+    known, asked = _standardised(x.index_select(0, fitted), x.index_select(0, scored))
     targets = one_hot(labels[fitted], classes).double()
     shares, penalty = targets.mean(dim=0), RIDGE * torch.eye(min(known.shape))
     if len(known) > known.shape[1]:
@@ -45,8 +45,11 @@ def forest_logits(known: Tensor, labels: Tensor, asked: Tensor, classes: int) ->
     return chances.clamp_min(1e-9).log()
 
 
-def _standardised(x: Tensor, reference: Tensor) -> Tensor:
-    """Moved and scaled as it takes to give `reference` a mean of zero and a sum of squares of one."""
-    reference = reference.double()
-    size = (reference - (centre := reference.mean(dim=0))).norm()
-    return (x - centre) / size if size > NOISE * reference.norm() else torch.zeros_like(x, dtype=torch.float64)
+def _standardised(*parts: Tensor) -> list[Tensor]:
+    """Moved and scaled as it takes to give the first a mean of zero and a sum of squares of one."""
+    copies = [part.to(torch.float64, copy=True) for part in parts]
+    whole, centre = copies[0].norm(), copies[0].mean(dim=0)
+    for copy in copies:
+        copy -= centre
+    size = copies[0].norm()
+    return [copy.div_(size) if size > NOISE * whole else copy.zero_() for copy in copies]

@@ -7,10 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy.linalg import eigh_tridiagonal
 from scipy.sparse import csr_array
+from torch import Tensor
 
-_EXHAUSTED = 1e-9  # a residual this small beside the matrix means that a vector has no further direction
+from engine.analysis.matrices import in_torch
+
+# A residual this small beside the matrix means that a vector has no further direction.
+_EXHAUSTED = {torch.float64: 1e-9, torch.float32: 1e-5}
 
 
 @dataclass(frozen=True)
@@ -36,19 +41,20 @@ class Quadrature:
 
 
 def quadrature(matrix: csr_array, vectors: np.ndarray, steps: int) -> Quadrature:
-    """`vectors` is [rows, count]."""
-    diagonals, residuals = np.stack([entries for _, *entries in _recurrence(matrix, vectors, steps)]).transpose(1, 2, 0)
+    """`vectors` is [rows, count], in the matrix's type."""
+    by_step = [entries for _, *entries in _recurrence(in_torch(matrix), vectors, steps)]
+    diagonals, residuals = np.stack(by_step, dtype=float).transpose(1, 2, 0)
     pairs = [_ritz(*entries) for entries in zip(diagonals, residuals, strict=True)]
-    weights = [square * basis[0] ** 2 for (_, basis), square in zip(pairs, _dots(vectors, vectors), strict=True)]
+    squares = np.einsum("ij,ij->j", vectors, vectors, dtype=float)
+    weights = [square * basis[0] ** 2 for (_, basis), square in zip(pairs, squares, strict=True)]
     return Quadrature([values for values, _ in pairs], weights)
 
 
 def vector_near(matrix: csr_array, value: float, steps: int) -> np.ndarray:
     """A unit Ritz vector: an eigenvector at the ends of the spectrum, and within it a mix of those near `value`."""
     start = np.random.RandomState(0).standard_normal((matrix.shape[0], 1))
-    vectors, diagonal, residuals = (
-        np.stack(part)[..., 0] for part in zip(*_recurrence(matrix, start, steps), strict=True)
-    )
+    by_step = [(vector.clone(), *entries) for vector, *entries in _recurrence(in_torch(matrix), start, steps)]
+    vectors, diagonal, residuals = (np.stack(part)[..., 0] for part in zip(*by_step, strict=True))
     values, basis = _ritz(diagonal, residuals)
     vector = basis[:, abs(values - value).argmin()] @ vectors[: len(values)]
     return vector / np.linalg.norm(vector)
@@ -59,27 +65,23 @@ def random_signs(rows: int, count: int) -> np.ndarray:
     return np.random.RandomState(0).choice([-1, 1], (rows, count)) / np.sqrt(count)
 
 
-def _recurrence(
-    matrix: csr_array, start: np.ndarray, steps: int
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    floor, norms = _EXHAUSTED * abs(matrix.data).max(initial=1), np.sqrt(_dots(start, start))
-    vector, before, residual = start / np.where(norms > 0, norms, 1), np.zeros_like(start), np.zeros(start.shape[1])
+def _recurrence(matrix: Tensor, start: np.ndarray, steps: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """The Lanczos vectors, which the step after next overwrites, and two entries of the tridiagonal matrix."""
+    floor = _EXHAUSTED[matrix.dtype] * abs(matrix.values().numpy()).max(initial=1)
+    norms = np.linalg.norm(start, axis=0)
+    vector = torch.from_numpy(start / np.where(norms > 0, norms, 1)).contiguous()
+    before, products, residual = torch.zeros_like(vector), torch.empty_like(vector), vector.new_zeros(len(norms))
     for _ in range(steps):
-        following = matrix @ vector
-        following -= residual * before
-        following -= (diagonal := _dots(following, vector)) * vector
-        residual = np.sqrt(_dots(following, following))
+        following = torch.addmm(before.mul_(-residual), matrix, vector, out=before)
+        diagonal = torch.mul(following, vector, out=products).sum(dim=0)
+        following.addcmul_(vector, diagonal, value=-1)
+        residual = torch.square(following, out=products).sum(dim=0).sqrt()
         residual[residual < floor] = 0
         yield vector, diagonal, residual
-        following /= np.where(residual > 0, residual, np.inf)
-        vector, before = following, vector
+        vector, before = following.div_(residual.where(residual > 0, torch.inf)), vector
 
 
 def _ritz(diagonal: np.ndarray, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     size = min(int(np.count_nonzero(residuals)) + 1, len(diagonal))
     values, basis = eigh_tridiagonal(diagonal[:size], residuals[: size - 1], lapack_driver="stev")
     return values, basis
-
-
-def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->j", first, second)

@@ -1,5 +1,7 @@
 """Positions for drawing a graph. Unless it lies in a plane, they come from its edges alone."""
 
+from functools import cache
+
 import networkx as nx
 import numpy as np
 import torch
@@ -11,7 +13,7 @@ from engine.data.sampling import Sample
 MAX_NODES = 3000  # the springs cost nodes² a step
 PIVOTS = 50
 MANY_NODES = 500  # from here on, NetworkX's springs take seconds
-SPRING_STEPS, ROWS_AT_ONCE = 60, 128
+SPRING_STEPS, ROWS_AT_ONCE, SOFTENING = 60, 128, 0.01
 
 
 def lay_out(sample: Sample) -> np.ndarray:
@@ -23,25 +25,31 @@ def lay_out(sample: Sample) -> np.ndarray:
     graph.add_edges_from(sample.edges.tolist())
     largest, *others = (sorted(nodes) for nodes in sorted(nx.connected_components(graph), key=len, reverse=True))
     positions = np.zeros((len(graph), 2))
-    positions[largest] = _component(graph, largest)
+    component = cache(_component)  # small components are mostly alike
+    positions[largest] = _component(_edges_among(graph, largest))
     radii = 0.8 * np.sqrt(np.array([len(nodes) for nodes in others]) / len(largest))
     angles = 2 * np.pi * (radii.cumsum() - radii / 2) / (radii.sum() or 1)
     for nodes, radius, angle in zip(others, radii, angles, strict=True):
         centre = (1.08 + radius) * np.array([np.cos(angle), np.sin(angle)])
-        positions[nodes] = centre + radius * _component(graph, nodes)
+        positions[nodes] = centre + radius * component(_edges_among(graph, nodes))
     return positions
 
 
-def _component(graph: nx.Graph, nodes: list[int]) -> np.ndarray:
-    if len(nodes) == 1:
+def _edges_among(graph: nx.Graph, nodes: list[int]) -> tuple[tuple[int, int], ...]:
+    """A component's, by their ends' places in `nodes`."""
+    places = {node: place for place, node in enumerate(nodes)}
+    return tuple((places[first], places[second]) for first, second in graph.edges(nodes))
+
+
+def _component(edges: tuple[tuple[int, int], ...]) -> np.ndarray:
+    if not edges:
         return np.zeros((1, 2))
-    part = nx.relabel_nodes(graph.subgraph(nodes), {node: place for place, node in enumerate(nodes)})
-    start = _pivot_scaling(part)
-    if len(nodes) < MANY_NODES:
+    start = _pivot_scaling(part := nx.Graph(edges))
+    if len(part) < MANY_NODES:
         placed = nx.spring_layout(part, pos=dict(enumerate(start)), iterations=100, seed=0)
-        positions = np.array([placed[place] for place in range(len(nodes))])
+        positions = np.array([placed[place] for place in range(len(part))])
     else:
-        positions = _springs(start, np.array(part.edges))
+        positions = _springs(start, np.array(edges))
     return positions / np.linalg.norm(positions, axis=1).max()
 
 
@@ -49,13 +57,10 @@ def _springs(start: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Fruchterman and Reingold's forces as matrix products, in units of an edge's natural length."""
     x, (first, second) = torch.from_numpy(start - 0.5).float() * len(start) ** 0.5, torch.from_numpy(edges).T
     for reach in np.geomspace(0.1 * len(start) ** 0.5, 0.1, SPRING_STEPS):
-        squares, with_ones = x.square().sum(dim=1), pad(x, (0, 1), value=1)
-        sums = torch.cat(
-            [
-                torch.addmm(squares, part, x.T, alpha=-2).add_(own[:, None]).clamp_min_(0.01).reciprocal_() @ with_ones
-                for part, own in zip(x.split(ROWS_AT_ONCE), squares.split(ROWS_AT_ONCE), strict=True)
-            ]
-        )
+        squares, with_ones = x.square().sum(dim=1, keepdim=True), pad(x, (0, 1), value=1)
+        rows = torch.cat([with_ones, squares], dim=1)  # times `columns`, they give the softened squared distances
+        columns = torch.cat([-2 * x, squares + SOFTENING, torch.ones_like(squares)], dim=1).T
+        sums = torch.cat([(part @ columns).reciprocal_() @ with_ones for part in rows.split(ROWS_AT_ONCE)])
         pull = (offset := x[second] - x[first]) * offset.norm(dim=1, keepdim=True)
         force = (x * sums[:, 2:] - sums[:, :2]).index_add(0, first, pull).index_add(0, second, -pull)
         x = x + reach * normalize(force)

@@ -1,8 +1,11 @@
 """A graph, with or without CNs, as SciPy matrices in float64."""
 
+import warnings
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array, diags_array, eye_array
+from torch import Tensor
 from torch_geometric.data import Data
 
 from engine.dynamics.collapsing import CollapsingEdges
@@ -46,6 +49,14 @@ def normalized(matrix: csr_array) -> csr_array:
     """Â = |D|^(-1/2) (A + I) |D|^(-1/2)."""
     scale = diags_array(1 / np.sqrt(abs(matrix).sum(axis=1) + 1))
     return csr_array(scale @ (matrix + eye_array(matrix.shape[0])) @ scale)
+
+
+def in_torch(matrix: csr_array) -> Tensor:
+    """Its products use every core, and SciPy's use one."""
+    index = np.int32 if matrix.nnz < 2**31 else np.int64
+    parts = matrix.indptr.astype(index), matrix.indices.astype(index), matrix.data
+    with warnings.catch_warnings(action="ignore"):  # that this layout is in beta
+        return torch.sparse_csr_tensor(*map(torch.from_numpy, parts), matrix.shape, check_invariants=False)
 
 
 def frequency_operator(data: Data) -> csr_array:

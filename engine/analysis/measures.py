@@ -15,6 +15,7 @@ from engine.analysis.signs import Scores, collapse_layer, line_layer
 from engine.data.files import Progress
 from engine.dynamics.graph import Graph
 from engine.models.spread import Spread
+from engine.models.sums import length
 from engine.tasks.forward_pass import ForwardPass
 from engine.training.metrics import METRICS
 from engine.training.metrics.accuracy import accuracy
@@ -108,10 +109,10 @@ class _Meter:
 
     def read(self, layer: int, state: Tensor) -> LayerMeasures:
         forward_pass, x = self.forward_pass, state[: self.forward_pass.graph.size]
-        if not state.abs().max().isfinite():
+        if not math.isfinite(whole := length(state)):
             self.probes.append(0.0)
             return LayerMeasures(layer=layer)
-        norm = float(torch.linalg.vector_norm(x, dtype=torch.float64)) / len(x) ** 0.5
+        norm = (whole if len(x) == len(state) else length(x)) / len(x) ** 0.5
         values: dict[str, float | None] = {
             "norm": norm,
             "effective_rank": information.effective_rank(x.index_select(0, self.nodes)),

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg
 from torch_geometric.data import Data
 
-from engine.analysis.lanczos import quadrature, random_signs, vector_near
+from engine.analysis.lanczos import Quadrature, quadrature, random_signs, vector_near
 from engine.analysis.matrices import adjacency, laplacian
 from engine.data.files import Progress
 
@@ -18,7 +18,8 @@ MAX_SCHUR_NODES = 200
 NEGATIVE_BELOW = -1e-6
 NOISE = 1e-7  # of an eigenvector's largest entry: a smaller one is a rounding error
 BESIDE = 1e-12  # of the largest entry
-PROBES, STEPS, QUANTILES = 12, 150, 400
+PROBES, PROBED_VALUES = (4, 12), 400_000
+STEPS, QUANTILES = 150, 400
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,12 @@ def spectrum(
     signed = adjacency(data, per_class, linked)
     matrix, size, cns = laplacian(signed), signed.shape[0], signed.shape[0] - data.num_nodes
     bound = cns * (cns - 1) // 2 + cns * max(int(data.train_mask.sum()) - 1, 0)
-    zeros = connected_components(signed != 0, directed=False, return_labels=False)
+    zeros, components = connected_components(signed != 0, directed=False)
     if size <= (exact_nodes or MAX_EXACT_NODES):
-        values = eigvalsh(matrix.toarray(), overwrite_a=True, driver="evd")
-        values[abs(values).argsort()[:zeros]] = 0
+        values = _eigenvalues(matrix, components)
         return Spectrum(np.arange(size), values, int((values < NEGATIVE_BELOW).sum()), True, True, bound)
 
-    density = quadrature(matrix, random_signs(size, PROBES), STEPS)
+    density = _density(matrix)
     report("Counting the negative eigenvalues", 0.5)
     counted = _count_negative(signed, matrix)
     negative = _estimate_negative(signed, matrix) if counted is None else counted
@@ -75,6 +75,22 @@ def eigenvector(data: Data, per_class: int, linked: bool, rank: int, value: floa
         vector = vector_near(matrix, value, STEPS) if value else np.full(size, size**-0.5)
     largest = vector[abs(vector).argmax()]
     return np.where(abs(vector) < NOISE * abs(largest), 0, vector * np.sign(largest))
+
+
+def _eigenvalues(matrix: csr_array, components: np.ndarray) -> np.ndarray:
+    """One component at a time, since the cost is cubic."""
+    dense, found = matrix.toarray(), []
+    for nodes in np.split(components.argsort(), np.bincount(components).cumsum()[:-1]):
+        values = eigvalsh(dense[np.ix_(nodes, nodes)].T, overwrite_a=True, check_finite=False, driver="evd")
+        values[abs(values).argmin()] = 0
+        found.append(values)
+    return np.sort(np.concatenate(found))
+
+
+def _density(matrix: csr_array) -> Quadrature:
+    """A probe's error falls as the root of the number of nodes, so a large graph needs fewer of them."""
+    size = matrix.shape[0]
+    return quadrature(matrix, random_signs(size, int(np.clip(PROBED_VALUES // size, *PROBES))), STEPS)
 
 
 def _inverse_iteration(matrix: csr_array, value: float, seed: int) -> np.ndarray:
@@ -108,5 +124,5 @@ def _count_negative(signed: csr_array, matrix: csr_array) -> int | None:
 def _estimate_negative(signed: csr_array, matrix: csr_array) -> int:
     """Scaling by the degrees keeps the count (Sylvester's law), and narrows the range that Lanczos must resolve."""
     scale = diags_array(1 / np.sqrt(abs(signed).sum(axis=1) + 1))
-    density = quadrature(csr_array(scale @ matrix @ scale), random_signs(matrix.shape[0], PROBES), STEPS)
+    density = _density(csr_array(scale @ matrix @ scale))
     return round(density.below(np.array([NEGATIVE_BELOW]))[0])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from engine.analysis.layout import MAX_NODES, lay_out
+from engine.api.cache import kept
 from engine.api.datasets import open_dataset
 from engine.data.files import Progress
 from engine.data.sampling import Sample, sample_graph
@@ -20,4 +21,7 @@ def node_positions(sample: Sample, progress: Progress | None = None) -> np.ndarr
     """[nodes, 2]."""
     if progress:
         progress("Laying out the graph", 0)
-    return lay_out(sample)
+    if sample.places is not None:
+        return lay_out(sample)
+    size = len(sample.nodes)
+    return kept(size, ("layout", size, sample.edges), lambda: {"positions": lay_out(sample)})["positions"]

@@ -5,6 +5,7 @@ from torch_geometric.data import Data
 
 from engine.analysis.frequencies import Frequencies, frequencies
 from engine.analysis.spectrum import Spectrum, eigenvector, spectrum
+from engine.api.cache import kept
 from engine.api.datasets import open_dataset
 from engine.api.layers import RunAtEpoch
 from engine.data.files import Progress
@@ -17,7 +18,9 @@ def graph_spectrum(
     settings: Settings, per_class: int, linked: bool = False, progress: Progress | None = None
 ) -> Spectrum:
     """Of the signed Laplacian, with this many CNs for each class. With none, it is the graph's own Laplacian."""
-    return spectrum(open_dataset(settings), per_class, linked, progress)
+    data = open_dataset(settings)
+    inputs = ("spectrum", data.checksum, *((per_class, linked, data.train_mask) if per_class else ()))
+    return Spectrum(**kept(data.num_nodes, inputs, lambda: vars(spectrum(data, per_class, linked, progress))))
 
 
 def spectrum_facts(found: Spectrum) -> dict[str, float]:

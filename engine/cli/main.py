@@ -1,5 +1,7 @@
 """The commands, and how their errors reach the terminal."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -59,6 +61,8 @@ def _default(context: typer.Context) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, so that nothing is left half written
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)  # full collections take a quarter of the time to import PyTorch
+    atexit.register(gc.freeze)  # and most of the time to exit
     try:
         cli(prog_name="orrery")
     except OrreryError as error:

@@ -1,10 +1,13 @@
 """Memory that is used again, because faulting in fresh pages costs as much as the arithmetic on them."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
 import torch
 from torch import Tensor
+
+CACHE_LINE = 64  # bytes
 
 
 class _Loan(np.ndarray):
@@ -25,7 +28,7 @@ class Workspace:
 
     def empty(self, *shape: int) -> Tensor:
         free = self._free[shape]
-        memory = free.pop() if free else torch.empty(shape, dtype=torch.float32).numpy()  # aligned, unlike NumPy's
+        memory = free.pop() if free else _aligned(shape)
         loan = memory.view(_Loan)
         loan.free, loan.memory = free, memory
         return torch.from_numpy(loan)
@@ -34,3 +37,10 @@ class Workspace:
         """Give back the memory that nothing refers to."""
         for free in list(self._free.values()):
             free.clear()  # in place, since each tensor that is still in use refers to its list
+
+
+def _aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """From NumPy, which asks the system for huge pages. They fault in several times faster."""
+    size = 4 * math.prod(shape)
+    spare = np.empty(size + CACHE_LINE, np.uint8)
+    return spare[-spare.ctypes.data % CACHE_LINE :][:size].view(np.float32).reshape(shape)

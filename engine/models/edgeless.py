@@ -19,7 +19,7 @@ def edgeless_network(network: Network) -> Network:
     nodes = torch.arange(graph.size, device=graph.degree.device)
     inputs = replace(network.inputs, graph=Graph(nodes, nodes, graph.degree / 2, graph.degree))
     with torch.random.fork_rng(devices=[]):
-        twin = build_network({**network.settings, "backend": "reference"}, inputs)
+        twin = build_network(network.settings, inputs)
     own = twin.state_dict()  # weights that belong to edges do not fit, and move nothing along a loop
     twin.load_state_dict({name: x for name, x in network.state_dict().items() if x.shape == own[name].shape}, False)
     return twin.eval()

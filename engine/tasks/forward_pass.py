@@ -20,9 +20,10 @@ from engine.models.inputs import graph_of
 from engine.models.network import Network, Watch
 from engine.models.reach import sensitivity_by_distance
 from engine.models.spread import Spread
+from engine.models.sums import length
 from engine.training.memory import plan_memory
 
-KEPT_BYTES = 400e6
+KEPT_BYTES = 1e9
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -142,7 +143,7 @@ class _Passes:
         is_small = 4 * self._data.num_nodes * network.settings["hidden"] * network.settings["layers"] <= KEPT_BYTES
 
         def note(layer: int, gradient: Tensor) -> None:
-            norms[layer] = float(torch.linalg.vector_norm(gradient, dtype=torch.float64))
+            norms[layer] = length(gradient)
 
         def watch(state: Tensor) -> None:
             state.register_hook(partial(note, len(norms)))

@@ -41,5 +41,7 @@ def test_a_step_and_its_gradients_are_the_same_in_any_order(equation, monkeypatc
     assert (GraphPattern(graph).stencil.nodes != torch.arange(300)).sum() > 200
     for found, expected in zip(results(FusedBackend), by_number, strict=True):
         is_summed_over_nodes = found.shape in ((20, 20), (3, 20))
-        torch.testing.assert_close(found, expected, rtol=0, atol=1e-5 * expected.abs().max().item() * is_summed_over_nodes)
+        torch.testing.assert_close(
+            found, expected, rtol=0, atol=1e-5 * expected.abs().max().item() * is_summed_over_nodes
+        )
     torch.testing.assert_close(by_number[0], results(Backend)[0], rtol=1e-3, atol=1e-3)
