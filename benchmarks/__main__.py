@@ -1,23 +1,18 @@
 """Measure Orrery, and print the result as Markdown. Run nothing else on the machine meanwhile."""
 
-import platform
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-import torch
-import torch_geometric
-
 from benchmarks import matching, own_model, runs, speed
 from benchmarks.cases import epoch_cases
+from benchmarks.tables import machine
 from engine.errors import OrreryError
 from engine.training.devices import choose_device
 
 
 def lines(arguments: Namespace) -> Iterator[str]:
     device = choose_device(arguments.device)
-    cpu = f"{platform.machine()} with {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
-    hardware = torch.cuda.get_device_name() if device.type == "cuda" else cpu
-    yield f"{hardware}; float32; PyTorch {torch.__version__}, PyG {torch_geometric.__version__}\n"
+    yield f"{machine(device)}\n"
     if arguments.table == "epochs":
         cases = [
             case

@@ -21,18 +21,21 @@ COMMUNITY_NODES, WITHIN_COMMUNITY, FAME_TAIL = 1000, 0.75, 1.5
 
 
 class Generated(NamedTuple):
-    """A graph with dense random features, and a few hubs as in a citation graph."""
+    """A graph with random features, and a few hubs as in a citation graph."""
 
     nodes: int
     edges: int
     features: int = 128
     classes: int = 40
     communities: bool = False
+    density: float = 1.0  # of the features
 
     def build(self) -> Data:
         random = np.random.RandomState(0)
         edges, labels = (self._in_communities if self.communities else self._at_random)(random)
         features = random.standard_normal((self.nodes, self.features)).astype(np.float32)
+        if self.density < 1:
+            features *= random.rand(*features.shape) < self.density
         if self.communities:
             features[np.arange(self.nodes), labels] += 1
         return with_split(make_graph(features, edges, labels), random_split(labels, 0))
@@ -63,7 +66,8 @@ class Generated(NamedTuple):
 
 ARXIV_SIZE = Generated(169_343, 1_170_000)
 ARXIV_COMMUNITIES = ARXIV_SIZE._replace(communities=True)
-_NAMES = {ARXIV_SIZE: "arxiv-size", ARXIV_COMMUNITIES: "arxiv-communities"}
+CORA_SIZE = Generated(2708, 5278, features=1433, classes=7, density=0.013)
+_NAMES = {CORA_SIZE: "cora-size", ARXIV_SIZE: "arxiv-size", ARXIV_COMMUNITIES: "arxiv-communities"}
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,14 @@ from benchmarks.contenders import contenders_for
 from benchmarks.tables import header, row
 from benchmarks.timing import Timing, time_in_turns
 
-_SMALL = Generated(20_000, 100_000)
+_SMALL, _LARGE = Generated(20_000, 100_000), Generated(200_000, 1_000_000)
 TENFOLD = {
     "layers": (Case("cora", "mix-ad", 16), Case("cora", "mix-ad", 160)),
     "edges": (Case(_SMALL, "mix-ad", 8), Case(_SMALL._replace(edges=1_000_000), "mix-ad", 8)),
-    "edges and nodes": (Case(_SMALL, "mix-ad", 8), Case(Generated(200_000, 1_000_000), "mix-ad", 8)),
+    "edges and nodes": (Case(_SMALL, "mix-ad", 8), Case(_LARGE, "mix-ad", 8)),
+    "edges and nodes, in communities": tuple(
+        Case(graph._replace(communities=True), "mix-ad", 8) for graph in (_SMALL, _LARGE)
+    ),
 }
 
 

@@ -1,5 +1,16 @@
 """Markdown tables."""
 
+import platform
+
+import torch
+import torch_geometric
+
+
+def machine(device: torch.device) -> str:
+    cpu = f"{platform.machine()} with {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
+    hardware = torch.cuda.get_device_name() if device.type == "cuda" else cpu
+    return f"{hardware}; float32; PyTorch {torch.__version__}, PyG {torch_geometric.__version__}"
+
 
 def row(*cells: object) -> str:
     return f"| {' | '.join(map(str, cells))} |"

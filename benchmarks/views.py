@@ -14,7 +14,7 @@ import engine
 from benchmarks.cases import ARXIV_SIZE, Case
 from benchmarks.tables import header, row
 from benchmarks.timing import peak_resident_bytes
-from benchmarks.waits import SETTLE_MILLISECONDS
+from benchmarks.waits import SETTLE_MILLISECONDS, wait_until
 from engine.analysis import bottlenecks, layout, squashing
 from engine.analysis.frequencies import frequencies
 from engine.analysis.measures import measure
@@ -61,7 +61,7 @@ def _in_browser(page: Page, address: str, dataset: str, run_id: str, other: str)
 
     def open_page(path: str, charts: int) -> None:
         page.goto(f"{address}/{path}")
-        page.locator(".js-plotly-plot").nth(charts - 1).wait_for()
+        wait_until(page, f"document.querySelectorAll('.js-plotly-plot').length >= {charts}")
 
     def open_frequencies() -> None:
         page.get_by_role("radio", name="A run's frequencies").click()

@@ -1,7 +1,6 @@
 """How long a user waits, measured in Chromium on the same cores as the server and the worker."""
 
 import os
-import re
 from collections.abc import Iterator
 from statistics import median
 from subprocess import DEVNULL
@@ -36,10 +35,15 @@ def _train(page: Page, address: str) -> tuple[float, float]:
     page.wait_for_load_state("networkidle")
     start = perf_counter()
     button.click()
-    page.wait_for_function("() => [...document.images].some(image => /^Loss up to epoch [1-9]/.test(image.alt))")
+    wait_until(page, "[...document.images].some(image => /^Loss up to epoch [1-9]/.test(image.alt))")
     first_point = perf_counter() - start
-    page.get_by_text(re.compile("^Test accuracy")).wait_for()
+    wait_until(page, "document.querySelector('[data-testid=stMetric]')?.textContent.startsWith('Test accuracy')")
     return first_point, perf_counter() - start
+
+
+def wait_until(page: Page, condition: str) -> None:
+    """A locator would look only twice a second, and the default, at each frame, keeps the browser drawing."""
+    page.wait_for_function(f"() => {condition}", polling=50)
 
 
 def _summary(seconds: tuple[float, ...]) -> str:

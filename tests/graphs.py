@@ -1,7 +1,6 @@
 """Small random graphs with the awkward parts: hubs, isolated nodes, several components, weights, or no edge."""
 
 import torch
-from hypothesis import strategies as st
 
 from engine.data.graphs import make_graph
 from engine.data.loading import with_split
@@ -41,14 +40,6 @@ def random_signed(graph, cns=3, linked=False, signs=True):
     joined = (torch.rand(len(members)) < 0.7).to(graph.weight)
     labels = [torch.randint(CLASSES, nodes.shape) for nodes in (chosen, members)]
     return SignedGraph(graph, weight, CollapsingEdges(chosen, labels[0], members, labels[1], joined, CLASSES, linked))
-
-
-@st.composite
-def graphs(draw):
-    """A float32 graph. It also seeds PyTorch, for whatever else the test draws."""
-    torch.manual_seed(draw(st.integers(0, 2**20)))
-    size, density = draw(st.sampled_from([1, 2, 9, 40, 600])), draw(st.sampled_from([0, 2, 8]))
-    return random_graph(size, density / size, draw(st.booleans()), draw(st.booleans()), torch.float32)
 
 
 def random_data(size=30, features=5, density=0.15, dtype=torch.float32):

@@ -13,7 +13,7 @@ from engine.data.sampling import Sample
 MAX_NODES = 3000  # the springs cost nodes² a step
 PIVOTS = 50
 MANY_NODES = 500  # from here on, NetworkX's springs take seconds
-SPRING_STEPS, ROWS_AT_ONCE, SOFTENING = 60, 128, 0.01
+SPRING_STEPS, ROWS_AT_ONCE, SOFTENING = 60, 512, 0.01
 
 
 def lay_out(sample: Sample) -> np.ndarray:

@@ -54,9 +54,10 @@ def normalized(matrix: csr_array) -> csr_array:
 def in_torch(matrix: csr_array) -> Tensor:
     """Its products use every core, and SciPy's use one."""
     index = np.int32 if matrix.nnz < 2**31 else np.int64
-    parts = matrix.indptr.astype(index), matrix.indices.astype(index), matrix.data
+    starts, columns = (torch.from_numpy(part.astype(index)) for part in (matrix.indptr, matrix.indices))
+    values = torch.from_numpy(matrix.data)
     with warnings.catch_warnings(action="ignore"):  # that this layout is in beta
-        return torch.sparse_csr_tensor(*map(torch.from_numpy, parts), matrix.shape, check_invariants=False)
+        return torch.sparse_csr_tensor(starts, columns, values, matrix.shape, check_invariants=False)
 
 
 def frequency_operator(data: Data) -> csr_array:

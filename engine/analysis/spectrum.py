@@ -1,12 +1,13 @@
 """The eigenvalues of the signed Laplacian (Section 4.2 of the collapsing nodes paper). With no CNs it is D − A."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.linalg import eigvalsh, lu_factor, lu_solve
 from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import cg
+from scipy.sparse.linalg import cg, splu
 from torch_geometric.data import Data
 
 from engine.analysis.lanczos import Quadrature, quadrature, random_signs, vector_near
@@ -18,6 +19,7 @@ MAX_SCHUR_NODES = 200
 NEGATIVE_BELOW = -1e-6
 NOISE = 1e-7  # of an eigenvector's largest entry: a smaller one is a rounding error
 BESIDE = 1e-12  # of the largest entry
+SPARSE_ROW = 8  # with more entries to a row, sparse factors may fill in, and cost more than dense ones
 PROBES, PROBED_VALUES = (4, 12), 400_000
 STEPS, QUANTILES = 150, 400
 
@@ -96,10 +98,14 @@ def _density(matrix: csr_array) -> Quadrature:
 def _inverse_iteration(matrix: csr_array, value: float, seed: int) -> np.ndarray:
     """The eigenvector of a known eigenvalue. The shift is just beside it, so that the matrix can be inverted."""
     shift = value + BESIDE * abs(matrix.data).max(initial=1)
-    factors = lu_factor((matrix - shift * eye_array(matrix.shape[0])).toarray(), overwrite_a=True)
-    vector = np.random.RandomState(seed).standard_normal(matrix.shape[0])
+    shifted = (matrix - shift * eye_array(size := matrix.shape[0])).tocsc()
+    if shifted.nnz <= SPARSE_ROW * size:
+        solve = splu(shifted, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1, options={"SymmetricMode": True}).solve
+    else:
+        solve = partial(lu_solve, lu_factor(shifted.toarray(), overwrite_a=True))
+    vector = np.random.RandomState(seed).standard_normal(size)
     for _ in range(3):
-        vector = lu_solve(factors, vector / np.linalg.norm(vector))
+        vector = solve(vector / np.linalg.norm(vector))
     return vector / np.linalg.norm(vector)
 
 

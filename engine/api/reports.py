@@ -8,7 +8,7 @@ from engine.api.layers import RunAtEpoch, diagnose, measure_layers, trace_layers
 from engine.api.meshes import Matched
 from engine.api.runs import get_history, mlp_score
 from engine.api.sharing import Selection, check_faust
-from engine.api.spectra import layer_frequencies, run_spectra
+from engine.api.spectra import QUICK_NODES, layer_frequencies, run_spectra
 from engine.data.files import Progress
 from engine.data.meshes.names import is_faust
 from engine.errors import OrreryError, require_unicode
@@ -17,7 +17,6 @@ from engine.figures.report.page import Block, Text, report_page
 from engine.runs.run import Run
 
 MOST_RUNS, MOST_WHEN_READ_ONLY = 24, 4
-EXACT_NODES = 1000  # beyond these, a report estimates its spectra
 
 
 def make_report(
@@ -56,9 +55,9 @@ def _depth(run: Run, step: Progress) -> Iterator[Block]:
         step("following its nodes", 0.3)
         yield from sections.depth(run, diagnose(measures), measures, trace_layers(at_epoch))
         step("finding its graph's spectrum", 0.5)
-        own, signed = run_spectra(at_epoch, EXACT_NODES)
+        own, signed = run_spectra(at_epoch, QUICK_NODES)
         step("finding its layers' frequencies", 0.8)
-        yield from sections.spectra(own, signed, layer_frequencies(at_epoch, exact_nodes=EXACT_NODES))
+        yield from sections.spectra(own, signed, layer_frequencies(at_epoch, exact_nodes=QUICK_NODES))
 
 
 def _meshes(run: Run, with_faust: bool) -> Iterator[Block]:

@@ -11,7 +11,9 @@ from engine.api.layers import RunAtEpoch
 from engine.data.files import Progress
 from engine.options import Settings
 
-__all__ = ["Spectrum", "graph_eigenvector", "graph_spectrum", "layer_frequencies", "run_spectra"]
+__all__ = ["Spectrum", "background_spectrum", "graph_eigenvector", "graph_spectrum", "layer_frequencies", "run_spectra"]
+
+QUICK_NODES = 1000  # up to these, an exact spectrum comes at once
 
 
 def graph_spectrum(
@@ -21,6 +23,11 @@ def graph_spectrum(
     data = open_dataset(settings)
     inputs = ("spectrum", data.checksum, *((per_class, linked, data.train_mask) if per_class else ()))
     return Spectrum(**kept(data.num_nodes, inputs, lambda: vars(spectrum(data, per_class, linked, progress))))
+
+
+def background_spectrum(settings: Settings) -> Spectrum:
+    """The graph's own, for a line behind the CNs' spectrum. There an estimate looks the same, and halves the wait."""
+    return spectrum(open_dataset(settings), 0, exact_nodes=QUICK_NODES)
 
 
 def spectrum_facts(found: Spectrum) -> dict[str, float]:

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from engine.data.pickles import PickledMatrix, load_arrays
 from engine.data.spec import UNLABELLED
@@ -16,6 +15,8 @@ VALIDATION_NODES = 500
 
 def read_part(part: str, content: bytes) -> Any:
     """An array or a sparse matrix; for the graph, each node's neighbours."""
+    from scipy import sparse
+
     if part == "test.index":
         return np.array(content.split(), dtype=np.int64)
     for code, argument, _ in pickletools.genops(content):  # which also finds a length that runs past the end
@@ -33,6 +34,8 @@ def read_part(part: str, content: bytes) -> Any:
 
 def planetoid_arrays(parts: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """With the public split: the first nodes train, the next 500 validate, and test.index lists the test nodes."""
+    from scipy import sparse
+
     size, test, training = len(parts["graph"]), parts["test.index"], len(parts["y"])
     listed, nodes = np.concatenate([np.arange(len(parts["ally"])), test]), np.arange(size)
     if len(set(listed.tolist())) < len(listed) or not np.isin(listed, nodes).all():

@@ -1,10 +1,15 @@
-"""Who is near whom, whatever the edges' weights."""
+"""Who is near whom, whatever the edges' weights. SciPy is imported late, since most models train without it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from engine.dynamics.graph import Graph
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 NEIGHBOURS_AT_ONCE = 1_000_000
 
@@ -52,11 +57,15 @@ class NeighbourSets(dict[int, set[int]]):
 
 def links_of(edges: np.ndarray, size: int) -> csr_array:
     """The symmetric adjacency, as booleans, of edges given as [edges, 2]."""
+    from scipy.sparse import csr_array
+
     once = csr_array((np.ones(len(edges), dtype=bool), tuple(edges.T)), shape=(size, size))
     return csr_array(once + once.T)
 
 
 def components(matrix: csr_array) -> list[np.ndarray]:
     """The nodes of each connected component, ascending."""
+    from scipy.sparse.csgraph import connected_components
+
     labels = connected_components(matrix, directed=False)[1]
     return np.split(labels.argsort(kind="stable"), np.bincount(labels).cumsum()[:-1])

@@ -8,6 +8,7 @@ from engine.analysis.spectrum import Spectrum
 from engine.figures.style import DIVERGING, NEUTRAL, WRONG, blank_figure, counting_ticks, log_axis
 
 FAINTEST_POWER = -4  # of ten: smaller shares get the colour of this one
+BUNCHES = 500  # over the range of the eigenvalues
 SHIFT = 0.05  # of the mean frequency: a smaller one is no filtering
 
 
@@ -16,7 +17,8 @@ def eigenvalue_figure(own: Spectrum, signed: Spectrum | None, chosen: int | None
     shown, estimate = signed or own, "" if (signed or own).exact else " (estimated)"
     figure = blank_figure(430, xaxis_title="Rank", yaxis_title=f"Eigenvalue{estimate}", showlegend=True)
     if signed:
-        figure.add_scatter(x=own.ranks, y=own.values, name="Without CNs", line_color=NEUTRAL, hoverinfo="skip")
+        name = "Without CNs" + ("" if own.exact or estimate else " (estimated)")
+        figure.add_scatter(x=own.ranks, y=own.values, name=name, line_color=NEUTRAL, hoverinfo="skip")
     negative = shown.ranks < shown.negative
     for name, part, colour in (
         ("With CNs" if signed else "D − A", ~negative, DIVERGING[0]),
@@ -47,10 +49,12 @@ def eigenvector_note(vector: np.ndarray, nodes: int, drawn: np.ndarray) -> str:
 
 
 def filter_figure(spectrum: Spectrum, time: float) -> go.Figure:
-    """Eq. 15's e^(−λt), at each eigenvalue."""
+    """Eq. 15's e^(−λt), at one of each bunch of eigenvalues that are too close to draw apart."""
     figure = blank_figure(300, xaxis_title="Eigenvalue λ", yaxis_title="Gain exp(−λt)", showlegend=True)
     gains, negative = np.exp((-time * spectrum.values).clip(-690, 690)), spectrum.ranks < spectrum.negative
-    for name, part, colour in (("Damped", ~negative, DIVERGING[0]), ("Amplified", negative, WRONG)):
+    bunches = np.floor(spectrum.values / (np.ptp(spectrum.values) or 1) * BUNCHES)
+    drawn = (np.diff(bunches, prepend=-np.inf) > 0) | (np.diff(negative, prepend=False) != 0)
+    for name, part, colour in (("Damped", drawn & ~negative, DIVERGING[0]), ("Amplified", drawn & negative, WRONG)):
         figure.add_scatter(x=spectrum.values[part], y=gains[part], name=name, mode="markers", marker_color=colour)
     figure.add_hline(1, line={"color": NEUTRAL, "width": 1, "dash": "dot"})
     return log_axis(figure, tickformat=".3~g")

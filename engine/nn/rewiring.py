@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.sparse import triu
 from torch import Tensor
 from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
@@ -49,7 +48,7 @@ class Rewiring(BaseTransform, ABC):
             )
         found, known = [Changes(pairs([]), pairs([]))], dict[bytes, Changes]()
         for nodes in (nodes for nodes in components(matrix) if len(nodes) >= FEWEST_NODES):
-            own = pairs(sorted(zip(*triu(matrix[nodes][:, nodes]).nonzero(), strict=True)))
+            own = pairs(sorted((i, j) for i, j in zip(*matrix[nodes][:, nodes].nonzero(), strict=True) if i <= j))
             if (key := own.tobytes()) not in known:
                 known[key] = self.of_component(own, len(nodes))
             numbers = np.append(nodes, size)  # the last is for an added node

@@ -10,7 +10,8 @@ from engine.dynamics.equations import EQUATIONS
 from engine.dynamics.fused.backend import FusedBackend
 from engine.dynamics.schemes import Printed, Upwind
 from tests import dense
-from tests.graphs import graphs, random_graph
+from tests.graphs import random_graph
+from tests.strategies import graphs
 
 H, ALPHA = 0.3, 0.35
 

@@ -14,7 +14,8 @@ from engine.dynamics.transport import transport, transport_flux
 from engine.figures.captions import model_caption
 from engine.tasks.nodes.config import NodeConfig
 from tests import dense
-from tests.graphs import graphs, network_on, random_data, random_graph
+from tests.graphs import network_on, random_data, random_graph
+from tests.strategies import graphs
 
 
 def moves(graph, release, appeal):

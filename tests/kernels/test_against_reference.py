@@ -9,7 +9,8 @@ from engine.dynamics.backend import Backend
 from engine.dynamics.equations import EQUATIONS
 from engine.dynamics.fused.backend import FusedBackend
 from engine.dynamics.schemes import Upwind
-from tests.graphs import graphs, random_graph, random_signed
+from tests.graphs import random_graph, random_signed
+from tests.strategies import graphs
 
 channel_counts = st.sampled_from([1, 7, 16, 33, 64])
 cn_counts = st.sampled_from([0, 1, 5])

@@ -5,7 +5,7 @@ import streamlit as st
 from engine.api.graph_facts import graph_key
 from engine.api.layers import RunAtEpoch
 from engine.api.settings import NodeConfig
-from engine.api.spectra import Spectrum, graph_eigenvector, graph_spectrum, layer_frequencies
+from engine.api.spectra import Spectrum, background_spectrum, graph_eigenvector, graph_spectrum, layer_frequencies
 from engine.api.types import Run
 from engine.figures.captions import run_caption
 from engine.figures.painting import painted_nodes
@@ -24,8 +24,8 @@ _MIXED = "Within the spectrum, an estimate mixes the eigenvectors near its eigen
 def eigenvalue_view(config: NodeConfig, per_class: int, linked: bool) -> None:
     graph = graph_key(config)
     key = ("spectrum", graph, per_class, linked)
-    own = cached(("spectrum", graph.checksum), lambda progress: graph_spectrum(config, 0, False, progress))
-    found = cached(key, lambda progress: graph_spectrum(config, per_class, linked, progress)) if per_class else own
+    found = cached(key, lambda progress: graph_spectrum(config, per_class, linked, progress))
+    own = cached(("background", graph.checksum), lambda _: background_spectrum(config)) if per_class else found
     _counts(found)
 
     def choose() -> None:
