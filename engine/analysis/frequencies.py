@@ -61,10 +61,10 @@ class _Estimated:
     """A few random mixes of the channels stand for them all."""
 
     def __init__(self, operator: csr_array) -> None:
-        self._operator = operator.astype(np.float32)
+        self._operator = operator
 
     def __call__(self, x: Tensor) -> np.ndarray:
         if x.shape[1] > CHANNEL_MIXES:
             x = x @ torch.from_numpy(random_signs(x.shape[1], CHANNEL_MIXES)).float()
-        below = quadrature(self._operator, x.numpy(), STEPS).below(np.r_[-np.inf, EDGES[1:-1] - 1e-9, np.inf])
+        below = quadrature(self._operator, x.double().numpy(), STEPS).below(np.r_[-np.inf, EDGES[1:-1] - 1e-9, np.inf])
         return np.diff(below) / below[-1]

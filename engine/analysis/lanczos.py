@@ -14,8 +14,7 @@ from torch import Tensor
 
 from engine.analysis.matrices import in_torch
 
-# A residual this small beside the matrix means that a vector has no further direction.
-_EXHAUSTED = {torch.float64: 1e-9, torch.float32: 1e-5}
+_EXHAUSTED = 1e-9  # a residual this small beside the matrix means that a vector has no further direction
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,11 @@ class Quadrature:
 
 
 def quadrature(matrix: csr_array, vectors: np.ndarray, steps: int) -> Quadrature:
-    """`vectors` is [rows, count], in the matrix's type."""
+    """`vectors` is [rows, count]. Both are float64: in float32, spurious Ritz values can double the error."""
     by_step = [entries for _, *entries in _recurrence(in_torch(matrix), vectors, steps)]
-    diagonals, residuals = np.stack(by_step, dtype=float).transpose(1, 2, 0)
+    diagonals, residuals = np.stack(by_step).transpose(1, 2, 0)
     pairs = [_ritz(*entries) for entries in zip(diagonals, residuals, strict=True)]
-    squares = np.einsum("ij,ij->j", vectors, vectors, dtype=float)
+    squares = np.einsum("ij,ij->j", vectors, vectors)
     weights = [square * basis[0] ** 2 for (_, basis), square in zip(pairs, squares, strict=True)]
     return Quadrature([values for values, _ in pairs], weights)
 
@@ -67,7 +66,7 @@ def random_signs(rows: int, count: int) -> np.ndarray:
 
 def _recurrence(matrix: Tensor, start: np.ndarray, steps: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """The Lanczos vectors, which the step after next overwrites, and two entries of the tridiagonal matrix."""
-    floor = _EXHAUSTED[matrix.dtype] * abs(matrix.values().numpy()).max(initial=1)
+    floor = _EXHAUSTED * abs(matrix.values().numpy()).max(initial=1)
     norms = np.linalg.norm(start, axis=0)
     vector = torch.from_numpy(start / np.where(norms > 0, norms, 1)).contiguous()
     before, products, residual = torch.zeros_like(vector), torch.empty_like(vector), vector.new_zeros(len(norms))
