@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from engine.dynamics.backend import Backend
-from engine.dynamics.equations import EQUATIONS
+from engine.dynamics.equations import EQUATIONS, Weights
 from engine.dynamics.fused.backend import FusedBackend
 from engine.dynamics.fused.patterns import GraphPattern
 from engine.dynamics.graph import Graph
@@ -45,3 +45,16 @@ def test_a_step_and_its_gradients_are_the_same_in_any_order(equation, monkeypatc
             found, expected, rtol=0, atol=1e-5 * expected.abs().max().item() * is_summed_over_nodes
         )
     torch.testing.assert_close(by_number[0], results(Backend)[0], rtol=1e-3, atol=1e-3)
+
+
+def test_the_number_of_threads_changes_no_gradient():
+    graph, before = random_graph(2000, 0.003, dtype=torch.float32), torch.get_num_threads()
+    u, kernel = torch.randn(2000, 32, requires_grad=True), torch.randn(32, 32, requires_grad=True)
+    step, weights, found = FusedBackend(None).stepper(Upwind(graph, Weights(0.5, 0.2, 0.3))), torch.randn(2000, 32), []
+    try:
+        for threads in (1, 3):
+            torch.set_num_threads(threads)
+            found.append(torch.autograd.grad(step(u, u, kernel), (u, kernel), weights))
+    finally:
+        torch.set_num_threads(before)
+    torch.testing.assert_close(*found, rtol=0, atol=0)
