@@ -12,20 +12,18 @@ from threading import Timer
 import psutil
 import torch
 
-from benchmarks import speed
-from benchmarks.cases import ARXIV_COMMUNITIES, CORA_SIZE, Case
 from benchmarks.tables import header, machine, row
 from engine.errors import OrreryError, describe
 from engine.training.devices import choose_device
-from tests import gpu_checks
-from tests.graphs import PRINTED, VARIANTS, variant_name
 
 SECONDS, TURNS = 570, 3
-CASES = [Case(CORA_SIZE, "mix-ad", 64), Case(ARXIV_COMMUNITIES, "mix-ad", 2), Case(CORA_SIZE, "uygat", 2)]
 
 
 def checks(device: str) -> Iterator[tuple[str, Callable[[], None]]]:
     """Every form of every model on the reference path. The fused path compiles, so it gets one model an operator."""
+    from tests import gpu_checks
+    from tests.graphs import PRINTED, VARIANTS, variant_name
+
     for backend, forms in (("reference", VARIANTS + PRINTED), ("fused", gpu_checks.ONE_OF_EACH_OPERATOR)):
         for form in forms:
             name = f"{variant_name(form)}, {backend}"
@@ -52,6 +50,14 @@ def run_checks(device: str) -> bool:
     return not counts["Failed"]
 
 
+def timed(device: str) -> Iterator[str]:
+    from benchmarks import speed
+    from benchmarks.cases import ARXIV_COMMUNITIES, CORA_SIZE, Case
+
+    cases = [Case(CORA_SIZE, "mix-ad", 64), Case(ARXIV_COMMUNITIES, "mix-ad", 2), Case(CORA_SIZE, "uygat", 2)]
+    return speed.epochs(cases, device, TURNS)
+
+
 def give_up() -> None:
     print("\nTime is up, so the table is not whole. A larger --seconds lets it finish.", flush=True)
     for child in psutil.Process().children(recursive=True):
@@ -70,11 +76,12 @@ def main() -> None:
     limit.daemon = True
     limit.start()
     with TemporaryDirectory() as home:
+        # The models are imported only after this. Their import needs a home, and the usual one needs platformdirs.
         os.environ["ORRERY_HOME"] = home
         try:
             print(machine(choose_device(arguments.device)), end="\n\n", flush=True)
             is_sound = run_checks(arguments.device)
-            for line in () if arguments.checks_only else speed.epochs(CASES, arguments.device, TURNS):
+            for line in () if arguments.checks_only else timed(arguments.device):
                 print(line, flush=True)
         except OrreryError as error:
             parser.exit(2, f"Error: {error}\n")

@@ -23,7 +23,7 @@ NOT_ON_A_BARE_MACHINE = [
 
 
 def run(*arguments):
-    bare = f"import sys; sys.modules.update(dict.fromkeys({NOT_ON_A_BARE_MACHINE}))"
+    bare = f"import os, sys; del os.environ['ORRERY_HOME']; sys.modules.update(dict.fromkeys({NOT_ON_A_BARE_MACHINE}))"
     program = f"{bare}; from benchmarks.gpu import main; main()"
     return subprocess.run(
         [sys.executable, "-c", program, "--device", "cpu", *arguments], capture_output=True, text=True
