@@ -3,6 +3,7 @@
 import multiprocessing
 import resource
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -92,11 +93,6 @@ def _serve(pipe: Connection, name: str, case: Case, device_name: str) -> None:
     device, data = torch.device(device_name), case.data()
     on_gpu = device.type == "cuda"
     before = 0 if on_gpu else psutil.Process().memory_info().rss
-    try:
-        contender = CONTENDERS[name](case.config(), data, device)
-    except OrreryError as error:
-        pipe.send((str(error), None))
-        return
 
     def epochs(seconds: float, most: int = sys.maxsize) -> list[float]:
         times: list[float] = []
@@ -108,7 +104,16 @@ def _serve(pipe: Connection, name: str, case: Case, device_name: str) -> None:
             times.append(perf_counter() - start)
         return times
 
-    epochs(WARM_SECONDS if device.type == "cpu" else float("inf"), WARM_EPOCHS)
+    try:
+        contender = CONTENDERS[name](case.config(), data, device)
+        epochs(WARM_SECONDS if device.type == "cpu" else float("inf"), WARM_EPOCHS)
+    except OrreryError as error:
+        pipe.send((str(error), None))
+        return
+    except Exception as error:  # such as torch.compile's, without a C compiler. The others are still timed.
+        traceback.print_exc()
+        pipe.send((f"failed: {type(error).__name__}", None))
+        return
     pipe.send((None, None if contender.logits is None else contender.logits.cpu().numpy()))
     while _asked_again(pipe):
         seconds = epochs(TURN_SECONDS)

@@ -48,6 +48,12 @@ def test_each_contender_is_timed_or_says_why_not():
     assert not refused.seconds and "needs about" in refused.refusal
 
 
+def test_a_contender_that_crashes_does_not_stop_the_others():
+    case = Case(TINY, "gcn", 2)
+    crashed, timed = time_in_turns([("no such contender", case), ("floor", case)], "cpu", turns=1)
+    assert crashed.refusal == "failed: KeyError" and timed.seconds
+
+
 def test_whole_runs_are_timed_with_their_first_epoch(monkeypatch):
     monkeypatch.setattr(runs, "RUNS", [{"dataset": "karate", "model": "gcn", "epochs": 2}])
     monkeypatch.setattr(runs, "BACKENDS", {"Reference": "reference"})
