@@ -13,9 +13,10 @@ import torch
 import engine
 from engine.api.runs import get_history
 from engine.dynamics import backend_choice
-from engine.dynamics.fused import products
+from engine.dynamics.fused import products, upwind
 from engine.experiments.pool import LocalPool
 from engine.kernels import launch, pointwise
+from engine.kernels.upwind_gradients import step_gradients
 from engine.runs import supervisor
 from engine.training import devices
 from tests.processes import orrery, wait_for
@@ -49,7 +50,18 @@ def miscompile(monkeypatch):
     monkeypatch.setattr(products.products, "propagate", lambda *arguments: arguments[-1].zero_())
 
 
-@pytest.mark.parametrize(("harm", "cause"), [(lose_the_symbol, "undefined symbol"), (miscompile, "differ from")])
+def miscompile_the_weights_gradient(monkeypatch):
+    def without_it(*arguments):
+        step_gradients(*arguments)
+        arguments[-1].kernel.zero_()
+
+    monkeypatch.setattr(upwind, "step_gradients", without_it)
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [(lose_the_symbol, "undefined symbol"), (miscompile, "differ from"), (miscompile_the_weights_gradient, "differ")],
+)
 def test_kernels_that_fail_give_way_to_the_reference(harm, cause, monkeypatch, caplog):
     harm(monkeypatch)
     assert curve(device="cpu") == curve(device="cpu", backend="fused") == curve(device="cpu", backend="reference")

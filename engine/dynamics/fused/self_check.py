@@ -26,7 +26,9 @@ def _results(kind: type[Backend]) -> list[Tensor]:
     nodes = torch.arange(NODES - 2)
     graph = Graph.unweighted(NODES, torch.stack([nodes // 3, nodes + 1]))
     u = torch.arange(NODES * CHANNELS, dtype=torch.float32).sin().view(NODES, CHANNELS).requires_grad_()
-    backend, kernel = kind(u), torch.eye(CHANNELS, dtype=torch.float32)
+    # It only moves the channels along, so nothing is rounded, and yet it is not its own transpose.
+    kernel = torch.eye(CHANNELS, dtype=torch.float32).roll(1, dims=1).requires_grad_()
+    backend = kind(u)
     spread = backend.propagate(SignedGraph(graph, graph.weight), u)
     stepped = backend.stepper(Upwind(graph, Weights(0.5, 0.2, 0.3)))(u, spread, kernel)
-    return [stepped.detach(), *torch.autograd.grad(stepped.square().sum(), u)]
+    return [stepped.detach(), *torch.autograd.grad(stepped.square().sum(), (u, kernel))]
