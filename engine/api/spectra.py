@@ -21,7 +21,8 @@ def graph_spectrum(
 ) -> Spectrum:
     """Of the signed Laplacian, with this many CNs for each class. With none, it is the graph's own Laplacian."""
     data = open_dataset(settings)
-    inputs = ("spectrum", data.checksum, *((per_class, linked, data.train_mask) if per_class else ()))
+    of_cns = (per_class, linked, len(data.class_names), data.train_mask)  # the checksum covers none of these
+    inputs = ("spectrum", data.checksum, *(of_cns if per_class else ()))
     return Spectrum(**kept(data.num_nodes, inputs, lambda: vars(spectrum(data, per_class, linked, progress))))
 
 

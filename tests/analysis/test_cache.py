@@ -31,6 +31,13 @@ def test_each_choice_of_cns_has_its_own_spectrum():
     assert len({spectra.graph_spectrum(*choice).values.tobytes() for choice in choices}) == len(choices)
 
 
+def test_a_class_without_nodes_has_cns_too(monkeypatch):
+    size, data = spectra.graph_spectrum(KARATE, 1).size, spectra.open_dataset(KARATE)
+    data.class_names = [*data.class_names, "Nobody"]
+    monkeypatch.setattr(spectra, "open_dataset", lambda _: data)
+    assert spectra.graph_spectrum(KARATE, 1).size == size + 1
+
+
 def test_a_damaged_file_is_computed_again(home):
     first = results()
     for path in (files := list(home.glob("cache/*.npz"))):
