@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 from scipy.linalg import eigvalsh, lu_factor, lu_solve
 from scipy.sparse import csr_array, diags_array, eye_array
-from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg, splu
 from torch_geometric.data import Data
 
 from engine.analysis.lanczos import Quadrature, quadrature, random_signs, vector_near
 from engine.analysis.matrices import adjacency, laplacian
 from engine.data.files import Progress
+from engine.dynamics.neighbourhoods import components
 
 MAX_EXACT_NODES = 4000
 MAX_SCHUR_NODES = 200
@@ -48,9 +48,9 @@ def spectrum(
     signed = adjacency(data, per_class, linked)
     matrix, size, cns = laplacian(signed), signed.shape[0], signed.shape[0] - data.num_nodes
     bound = cns * (cns - 1) // 2 + cns * max(int(data.train_mask.sum()) - 1, 0)
-    zeros, components = connected_components(signed != 0, directed=False)
+    zeros = len(parts := components(signed != 0))
     if size <= (exact_nodes or MAX_EXACT_NODES):
-        values = _eigenvalues(matrix, components)
+        values = _eigenvalues(matrix, parts)
         return Spectrum(np.arange(size), values, int((values < NEGATIVE_BELOW).sum()), True, True, bound)
 
     density = _density(matrix)
@@ -79,10 +79,10 @@ def eigenvector(data: Data, per_class: int, linked: bool, rank: int, value: floa
     return np.where(abs(vector) < NOISE * abs(largest), 0, vector * np.sign(largest))
 
 
-def _eigenvalues(matrix: csr_array, components: np.ndarray) -> np.ndarray:
+def _eigenvalues(matrix: csr_array, parts: list[np.ndarray]) -> np.ndarray:
     """One component at a time, since the cost is cubic."""
     dense, found = matrix.toarray(), []
-    for nodes in np.split(components.argsort(), np.bincount(components).cumsum()[:-1]):
+    for nodes in parts:
         values = eigvalsh(dense[np.ix_(nodes, nodes)].T, overwrite_a=True, check_finite=False, driver="evd")
         values[abs(values).argmin()] = 0
         found.append(values)
