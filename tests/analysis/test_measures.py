@@ -68,7 +68,7 @@ def test_the_probe_is_scikit_learns_ridge_classifier(width):
     labels, nodes = torch.randint(3, (400,)), torch.arange(400)
     x = torch.randn(400, width).double() + torch.eye(3, width)[labels]
     ridge = RidgeClassifier(information.RIDGE * float((x[:100] - x[:100].mean(0)).square().sum()))
-    expected = ridge.fit(x[:100], labels[:100]).score(x[100:], labels[100:])
+    expected = ridge.fit(x[:100], labels[:100]).score(x[100:], labels[100:].numpy())
     guesses = information.probe_logits(1e9 * x, labels, nodes[:100], nodes[100:]).argmax(dim=1)
     assert (guesses == labels[100:]).double().mean().item() == pytest.approx(expected)
 

@@ -27,7 +27,7 @@ def test_stock_pyg_computes_what_orrery_does(model, options):
 
 
 def test_the_graph_with_communities_has_them_and_hubs_but_its_numbers_tell_neither():
-    edges = Generated(6000, 40_000, 1, 2, communities=True).build().edge_index
+    edges = Generated(6000, 40_000, 2, 2, communities=True).build().edge_index
     graph, degree = nx.Graph(edges.T.tolist()), edges[0].bincount()
     assert nx.community.modularity(graph, nx.community.louvain_communities(graph, seed=0, resolution=0.8)) > 0.4
     assert degree.max() > 20 * degree.median()

@@ -3,6 +3,7 @@ import torch
 from torch.testing import assert_close
 
 from engine.dynamics.fused.backend import FusedBackend
+from engine.kernels import workspace
 from engine.kernels.workspace import Workspace
 
 
@@ -47,11 +48,11 @@ def test_the_workspace_reuses_memory_only_once_nothing_refers_to_it():
 
 
 def test_a_release_frees_only_what_is_not_in_use(monkeypatch):
-    space, allocate, fresh = Workspace(), torch.empty, []
+    space, allocate, fresh = Workspace(), workspace._aligned, []
     held = space.empty(5, 16).fill_(1)
     space.empty(5, 16)
     space.release()
-    monkeypatch.setattr(torch, "empty", lambda shape, **options: fresh.append(shape) or allocate(shape, **options))
+    monkeypatch.setattr(workspace, "_aligned", lambda shape: fresh.append(shape) or allocate(shape))
     other = space.empty(5, 16).zero_()
     assert len(fresh) == 1 and held.all()
     del held

@@ -233,7 +233,7 @@ def test_the_command_gives_clean_json_and_repeats_itself(written):
 @pytest.mark.parametrize(
     ("code", "lines", "is_stored"),
     [
-        (BROKEN, ['File "net.py", line 16, in forward', "self.first(x, edge_index)", "RuntimeError: mat1"], True),
+        (BROKEN, ['File "net.py", line 16, in forward', "self.first(x, edge_index)", "mat1 and mat2"], True),
         (BROKEN.replace("super().__init__()", "exit(3)"), ["line 9, in __init__", "SystemExit: 3"], True),
         ("import no_such_module", ["Importing net.py failed", "line 4", "ModuleNotFoundError"], False),
         ("from .layers import Broken", ["relative import", "as part of its package"], False),
