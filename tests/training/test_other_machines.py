@@ -145,7 +145,8 @@ def test_a_child_waits_for_its_parent_on_another_descriptor_than_0():
 
 def test_the_doctor_tells_of_the_machine_and_of_a_path_that_fails(monkeypatch):
     machine = json.loads(orrery("doctor", "--json").stdout)["machine"]
-    assert machine["versions"]["torch"] == torch.__version__ and machine["threads"] == torch.get_num_threads()
+    assert machine["versions"]["torch"].split("+")[0] == torch.__version__.split("+")[0]
+    assert machine["threads"] == torch.get_num_threads()
     assert machine["paths"]["cpu, fused"] is machine["paths"]["cpu, reference"] is None
     backend_choice.kernel_fault.cache_clear()
     lose_the_symbol(monkeypatch)
