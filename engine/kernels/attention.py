@@ -4,15 +4,17 @@ The share of j in row i is exp(LeakyReLU(query_i + key_j) − log_total_i). Valu
 multiple of WIDTH channels, and scores are [nodes, heads].
 """
 
-from math import exp, inf, log
-from typing import NamedTuple
+from math import inf, log
+from typing import Any, NamedTuple
 
+import numpy as np
 from numba import float32
 
 from engine.kernels.arguments import Floats, Matrix
-from engine.kernels.lanes import WIDTH, load, store, total, zeros
+from engine.kernels.lanes import WIDTH, load, prefetch, store, total, where_positive, zeros
 from engine.kernels.launch import Kernel, helper
-from engine.kernels.rows import Rows
+from engine.kernels.rows import CHUNK, Rows, upcoming
+from engine.kernels.sigmoids import exponential
 from engine.kernels.tiles import bounds
 
 
@@ -76,35 +78,51 @@ def score_gradients(
             store(sums, part, heads * width + column, to_key)
 
 
+@helper
+def _per_entry(count: int, rows: Rows, begin: int, end: int) -> Any:
+    """Room for `count` numbers for each entry of these rows, and for the lanes that overshoot the last."""
+    return np.empty((count, rows.starts[end] - rows.starts[begin] + WIDTH), np.float32)
+
+
+@helper
+def _weigh(begin: int, end: int, head: int, rows: Rows, factor: Floats, scores: Scores, room: Any) -> None:
+    """Each entry's exp(score − its row's peak), and that times its factor. `log_total` gets the peaks."""
+    base = rows.starts[begin]
+    for i in range(begin, end):
+        query, peak = scores.query[i, head], float32(-inf)
+        for entry in range(rows.starts[i], rows.starts[i + 1]):
+            raw, signed = query + scores.key[rows.columns[entry], head], factor[rows.slots[entry]]
+            room[0, entry - base], room[1, entry - base] = (leaky := raw * slope_at(raw, scores)), signed
+            peak = max(peak, leaky if signed else float32(-inf))
+        scores.log_total[i, head] = peak
+        for entry in range(rows.starts[i], rows.starts[i + 1], WIDTH):
+            store(room, 2, entry - base, zeros() + peak)
+    for e in range(0, rows.starts[end] - base, WIDTH):
+        weight = where_positive(abs(load(room, 1, e)), exponential(load(room, 0, e) - load(room, 2, e)), 0)
+        store(room, 0, e, weight)
+        store(room, 1, e, weight * load(room, 1, e))
+
+
 @Kernel
 def attend(first: int, last: int, rows: Rows, factor: Floats, scores: Scores, x: Matrix, out: Matrix) -> None:
     """out_i = Σ_j factor_ij share_ij x_j, and `log_total`. An entry whose factor is 0 is no edge."""
     heads = scores.query.shape[1]
     width = x.shape[1] // heads
-    for i in range(first, last):
-        entries = range(rows.starts[i], rows.starts[i + 1])
+    for begin in range(first, last, CHUNK):
+        end, base = min(begin + CHUNK, last), rows.starts[begin]
+        room = _per_entry(3, rows, begin, end)
         for head in range(heads):
-            channels = range(head * width, (head + 1) * width, WIDTH)
-            query, top_key = scores.query[i, head], float32(-inf)
-            for entry in entries:
-                if factor[rows.slots[entry]]:
-                    top_key = max(top_key, scores.key[rows.columns[entry], head])
-            peak, weights = (query + top_key) * slope_at(query + top_key, scores), float32(0)
-            for c in channels:
-                store(out, i, c, zeros())
-            for entry in entries:
-                signed = factor[rows.slots[entry]]
-                if signed != 0:
-                    j = rows.columns[entry]
-                    raw = query + scores.key[j, head]
-                    weight = exp(raw * slope_at(raw, scores) - peak)
-                    weights += weight
-                    for c in channels:
-                        store(out, i, c, load(out, i, c) + signed * weight * load(x, j, c))
-            scores.log_total[i, head] = peak + log(weights)
-            if weights:
-                for c in channels:
-                    store(out, i, c, float32(1) / weights * load(out, i, c))
+            _weigh(begin, end, head, rows, factor, scores, room)
+            for i in range(begin, end):
+                weights = float32(0)
+                for c in range(head * width, (head + 1) * width, WIDTH):
+                    gathered, weights = zeros(), float32(0)
+                    for entry in range(rows.starts[i], rows.starts[i + 1]):
+                        prefetch(x, upcoming(rows.columns, entry), c)
+                        weights += room[0, entry - base]
+                        gathered += room[1, entry - base] * load(x, rows.columns[entry], c)
+                    store(out, i, c, (float32(1) / weights if weights else weights) * gathered)
+                scores.log_total[i, head] += log(weights)
 
 
 @Kernel
@@ -117,6 +135,27 @@ def head_products(first: int, last: int, a: Matrix, b: Matrix, out: Matrix) -> N
             for c in range(head * width, (head + 1) * width, WIDTH):
                 products += load(a, i, c) * load(b, i, c)
             out[i, head] = total(products)
+
+
+@helper
+def _share_both_ways(begin: int, end: int, head: int, rows: Rows, factor: Floats, scores: Scores, room: Any) -> None:
+    """For each entry ij: the share of j in i times its slope, the same of i in j, factor × share_ji, and the factor."""
+    base = rows.starts[begin]
+    for i in range(begin, end):
+        query, key, log_total = scores.query[i, head], scores.key[i, head], scores.log_total[i, head]
+        for entry in range(rows.starts[i], rows.starts[i + 1]):
+            j, e = rows.columns[entry], entry - base
+            room[0, e], room[1, e] = query + scores.key[j, head], scores.query[j, head] + key
+            room[2, e], room[3, e], room[4, e] = log_total, factor[rows.slots[entry]], scores.log_total[j, head]
+    for e in range(0, rows.starts[end] - base, WIDTH):
+        heard, told, signed = load(room, 0, e), load(room, 1, e), load(room, 3, e)
+        heard_slope = where_positive(heard, 1, scores.negative_slope)
+        told_slope = where_positive(told, 1, scores.negative_slope)
+        heard_share = where_positive(abs(signed), exponential(heard * heard_slope - load(room, 2, e)), 0)
+        told_share = where_positive(abs(signed), exponential(told * told_slope - load(room, 4, e)), 0)
+        store(room, 0, e, heard_slope * heard_share)
+        store(room, 1, e, told_slope * told_share)
+        store(room, 2, e, signed * told_share)
 
 
 @Kernel
@@ -136,30 +175,28 @@ def attend_gradients(
     """
     heads = scores.query.shape[1]
     width = x.shape[1] // heads
-    for i in range(first, last):
+    for begin in range(first, last, CHUNK):
+        end, base = min(begin + CHUNK, last), rows.starts[begin]
+        room = _per_entry(5, rows, begin, end)
         for head in range(heads):
-            channels = range(head * width, (head + 1) * width, WIDTH)
-            for c in channels:
-                store(to.x, i, c, zeros())
-            query_lanes = key_lanes = zeros()
-            query_offset = key_offset = float32(0)
-            for entry in range(rows.starts[i], rows.starts[i + 1]):
-                signed = factor[rows.slots[entry]]
-                if signed != 0:
-                    j = rows.columns[entry]
-                    heard = scores.query[i, head] + scores.key[j, head]
-                    told = scores.query[j, head] + scores.key[i, head]
-                    heard_slope, told_slope = slope_at(heard, scores), slope_at(told, scores)
-                    heard_share = exp(heard * heard_slope - scores.log_total[i, head])
-                    told_share = exp(told * told_slope - scores.log_total[j, head])
-                    query_offset += heard_slope * heard_share * mean[i, head]
-                    key_offset += told_slope * told_share * mean[j, head]
-                    heard_products = told_products = zeros()
-                    for c in channels:
-                        g_j = load(g, j, c)
-                        heard_products += load(g, i, c) * load(x, j, c)
-                        told_products += g_j * load(x, i, c)
-                        store(to.x, i, c, load(to.x, i, c) + signed * told_share * g_j)
-                    query_lanes += signed * heard_slope * heard_share * heard_products
-                    key_lanes += signed * told_slope * told_share * told_products
-            to.query[i, head], to.key[i, head] = total(query_lanes) - query_offset, total(key_lanes) - key_offset
+            _share_both_ways(begin, end, head, rows, factor, scores, room)
+            for i in range(begin, end):
+                to_query = to_key = zeros()
+                query_offset = key_offset = float32(0)
+                for c in range(head * width, (head + 1) * width, WIDTH):
+                    heard = told = to_x = zeros()
+                    query_offset = key_offset = float32(0)
+                    for entry in range(rows.starts[i], rows.starts[i + 1]):
+                        prefetch(x, upcoming(rows.columns, entry), c)
+                        prefetch(g, upcoming(rows.columns, entry), c)
+                        j, e = rows.columns[entry], entry - base
+                        heard += room[3, e] * room[0, e] * load(x, j, c)
+                        told += room[3, e] * room[1, e] * load(g, j, c)
+                        to_x += room[2, e] * load(g, j, c)
+                        query_offset += room[0, e]
+                        key_offset += room[1, e] * mean[j, head]
+                    store(to.x, i, c, to_x)
+                    to_query += heard * load(g, i, c)
+                    to_key += told * load(x, i, c)
+                to.query[i, head] = total(to_query) - query_offset * mean[i, head]
+                to.key[i, head] = total(to_key) - key_offset

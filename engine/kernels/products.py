@@ -10,9 +10,22 @@ from engine.kernels.rows import CHUNK, Rows, upcoming
 
 @Kernel
 def multiply(first: int, last: int, rows: Rows, values: Floats, x: Matrix, out: Matrix) -> None:
-    """out = Ax."""
+    """out = Ax. Four vectors at a time share the look-up of an entry."""
+    fours = x.shape[1] - x.shape[1] % (4 * WIDTH)
     for i in range(first, last):
-        for c in range(0, x.shape[1], WIDTH):
+        for c in range(0, fours, 4 * WIDTH):
+            sum_0 = sum_1 = sum_2 = sum_3 = zeros()
+            for entry in range(rows.starts[i], rows.starts[i + 1]):
+                value, j = values[rows.slots[entry]], rows.columns[entry]
+                sum_0 += value * load(x, j, c)
+                sum_1 += value * load(x, j, c + WIDTH)
+                sum_2 += value * load(x, j, c + 2 * WIDTH)
+                sum_3 += value * load(x, j, c + 3 * WIDTH)
+            store(out, i, c, sum_0)
+            store(out, i, c + WIDTH, sum_1)
+            store(out, i, c + 2 * WIDTH, sum_2)
+            store(out, i, c + 3 * WIDTH, sum_3)
+        for c in range(fours, x.shape[1], WIDTH):
             gathered = zeros()
             for entry in range(rows.starts[i], rows.starts[i + 1]):
                 gathered += values[rows.slots[entry]] * load(x, rows.columns[entry], c)

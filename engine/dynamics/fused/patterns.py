@@ -85,16 +85,20 @@ class SignedPattern:
 
     def __init__(self, pattern: GraphPattern, signed: SignedGraph) -> None:
         self.pattern, self.signed = pattern, signed
-        self.scale = signed.scale.flatten()
         self.blocks: list[Block] = []
-        self.self_pairs = torch.zeros_like(self.scale)  # 1 where a block joins a node to itself, as among linked CNs
+        self.self_pairs = signed.graph.degree.new_zeros(signed.graph.size)  # 1 where a block joins a node to itself
         if edges := signed.collapsing:
             label = torch.zeros(signed.graph.size, dtype=torch.int32)
-            label[edges.members], label[edges.cns] = edges.member_class.int(), edges.cn_class.int()
-            members, cns = edges.members[edges.joined > 0].int(), edges.cns.int()
+            label.scatter_(0, edges.members, edges.member_class.int()).scatter_(0, edges.cns, edges.cn_class.int())
+            members, cns = edges.members.masked_select(edges.joined.bool()).int(), edges.cns.int()
             pairs = [(members, cns), (cns, torch.cat([members, cns]) if edges.linked else members)]
             self.blocks = [Block(near, far, label, edges.classes) for near, far in pairs if len(near) and len(far)]
-            self.self_pairs[edges.cns] = float(edges.linked)
+            if edges.linked:
+                self.self_pairs[edges.cns] = 1
+
+    @cached_property
+    def scale(self) -> Tensor:
+        return self.signed.scale.flatten()
 
     @cached_property
     def entries(self) -> Tensor:
