@@ -59,6 +59,12 @@ class Backend:
     def attend(self, signed: SignedGraph, x: Tensor, query: Tensor, key: Tensor, product: bool) -> Tensor:
         return attend(signed, x, query, key, product)
 
+    def self_attend(self, signed: SignedGraph, h: Tensor, query: Tensor, key: Tensor, product: bool) -> Tensor:
+        """`attend` to h, [nodes, heads × channels], with its own scores."""
+        h = h.unflatten(1, query.shape)
+        queries, keys = self.score(h, query, key)
+        return self.attend(signed, h, queries, keys, product).flatten(1)
+
     def transport(self, graph: Graph, u: Tensor, release: Tensor, appeal: Tensor) -> Tensor:
         return transport(graph, u, release, appeal)
 

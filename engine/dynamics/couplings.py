@@ -27,7 +27,9 @@ class Attention(nn.Module):
 
     def forward(self, backend: Backend, signed: SignedGraph, h: Tensor, values: Tensor | None = None) -> Tensor:
         """Gather `values`, by default h itself, with weights that are scored from h."""
-        return self.scored(backend, signed, h)(h if values is None else values)
+        if values is None:
+            return backend.self_attend(signed, h, self.query, self.key, self.product)
+        return self.scored(backend, signed, h)(values)
 
     def scored(self, backend: Backend, signed: SignedGraph, h: Tensor) -> Callable[[Tensor], Tensor]:
         heads = (self.heads, -1)

@@ -62,7 +62,7 @@ def score_gradients(
     to_h: Matrix,
     sums: Matrix,
 ) -> None:
-    """The range counts parts. A row of `sums` gets its part's share of the gradient of `query`, and then of `key`."""
+    """Adds to `to_h`. The range counts parts, and a row of `sums` gets its part's gradients of `query` and `key`."""
     heads, width = query.shape
     for part in range(first, last):
         begin, end = bounds(part, len(sums), len(h))
@@ -73,7 +73,8 @@ def score_gradients(
                 asked, offered = to_queries[i, head], to_keys[i, head]
                 to_query += asked * load(h, i, column)
                 to_key += offered * load(h, i, column)
-                store(to_h, i, column, asked * load(query, head, c) + offered * load(key, head, c))
+                through_scores = asked * load(query, head, c) + offered * load(key, head, c)
+                store(to_h, i, column, load(to_h, i, column) + through_scores)
             store(sums, part, column, to_query)
             store(sums, part, heads * width + column, to_key)
 

@@ -12,7 +12,7 @@ from engine.dynamics.schemes import Upwind
 from tests.graphs import random_graph, random_signed
 from tests.strategies import graphs
 
-channel_counts = st.sampled_from([1, 7, 16, 33, 64])
+channel_counts = st.sampled_from([1, 7, 16, 33, 64, 80])
 cn_counts = st.sampled_from([0, 1, 5])
 
 
@@ -81,6 +81,13 @@ def test_attention(product, graph, channels, heads, cns, linked, strided):
     scores = [2 * values(graph.size, heads, strided=strided) for _ in range(2)]
     x = values(graph.size, heads, channels, strided=strided)
     assert_agree(lambda backend, *inputs: backend.attend(signed, *inputs, product), x, *scores)
+
+
+@given(graphs(), st.sampled_from([5, 16, 48]), st.sampled_from([1, 3]), cn_counts, st.booleans(), st.booleans())
+def test_attention_to_the_scored_states(graph, channels, heads, cns, linked, strided):
+    signed = random_signed(graph, cns, linked)
+    h, vectors = values(graph.size, heads * channels, strided=strided), torch.randn(2, heads, channels) / channels**0.5
+    assert_agree(lambda backend, *inputs: backend.self_attend(signed, *inputs, False), h, *vectors)
 
 
 @given(graphs(), cn_counts, st.booleans())

@@ -5,7 +5,7 @@ from functools import cached_property
 from torch import Tensor
 
 from engine.dynamics.backend import Backend, Step
-from engine.dynamics.fused.attention import Attend, Score
+from engine.dynamics.fused.attention import Attend, Score, SelfAttend
 from engine.dynamics.fused.padding import padded, trimmed
 from engine.dynamics.fused.patterns import GraphPattern, SignedPattern, SparseFeatures
 from engine.dynamics.fused.pointwise import DoubleWell, Drop, draw_seed, dropped
@@ -17,6 +17,7 @@ from engine.dynamics.graph import Graph
 from engine.dynamics.potentials import well_decay
 from engine.dynamics.schemes import Scheme, Upwind
 from engine.dynamics.signed import SignedGraph
+from engine.kernels.lanes import WIDTH
 from engine.kernels.workspace import Workspace
 
 SPARSE_BELOW = 0.25  # the share of non-zero features
@@ -55,7 +56,7 @@ class FusedBackend(Backend):
         return trimmed(out, x.shape[1])
 
     def score(self, h: Tensor, query: Tensor, key: Tensor) -> tuple[Tensor, ...]:
-        return Score.apply(*map(padded, (h, query, key)), self._space)
+        return Score.apply(padded(h).flatten(1), padded(query), padded(key))
 
     def attend(self, signed: SignedGraph, x: Tensor, query: Tensor, key: Tensor, product: bool) -> Tensor:
         pattern = self._signed_pattern(signed, x)
@@ -64,6 +65,12 @@ class FusedBackend(Backend):
         out = Attend.apply(values.flatten(1), query.contiguous(), key.contiguous(), factor, pattern, self._space)
         out = trimmed(out.view_as(values), x.shape[2])
         return signed.scale[:, None] * out if product else out
+
+    def self_attend(self, signed: SignedGraph, h: Tensor, query: Tensor, key: Tensor, product: bool) -> Tensor:
+        if product or query.shape[1] % WIDTH:
+            return super().self_attend(signed, h, query, key, product)
+        assert h.shape[1] == query.numel() == key.numel(), "a kernel would read past the end"
+        return SelfAttend.apply(*map(padded, (h, query, key)), self._signed_pattern(signed, h), self._space)
 
     def transport(self, graph: Graph, u: Tensor, release: Tensor, appeal: Tensor) -> Tensor:
         assert u.shape == release.shape == appeal.shape and len(u) == graph.size, "a kernel would read past the end"
