@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.linalg import eigh
 from scipy.sparse import csr_array
 from torch import Tensor
 
@@ -49,7 +48,7 @@ def frequencies(
 
 class _Exact:
     def __init__(self, operator: csr_array) -> None:
-        values, vectors = eigh(operator.toarray(), overwrite_a=True, driver="evd")
+        values, vectors = np.linalg.eigh(operator.toarray())  # SciPy's would hold the GIL
         self._band = np.digitize(values + 1e-9, EDGES[1:-1])  # so that rounding never parts a repeated eigenvalue
         self._vectors = torch.from_numpy(vectors).float()
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.linalg import eigvalsh, lu_factor, lu_solve
+from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.sparse.linalg import cg, splu
 from torch_geometric.data import Data
@@ -80,10 +80,10 @@ def eigenvector(data: Data, per_class: int, linked: bool, rank: int, value: floa
 
 
 def _eigenvalues(matrix: csr_array, parts: list[np.ndarray]) -> np.ndarray:
-    """One component at a time, since the cost is cubic."""
+    """One component at a time, since the cost is cubic. SciPy's solver would hold the GIL, and stall the server."""
     dense, found = matrix.toarray(), []
     for nodes in parts:
-        values = eigvalsh(dense[np.ix_(nodes, nodes)].T, overwrite_a=True, check_finite=False, driver="evd")
+        values = np.linalg.eigvalsh(dense[np.ix_(nodes, nodes)])
         values[abs(values).argmin()] = 0
         found.append(values)
     return np.sort(np.concatenate(found))
@@ -124,7 +124,7 @@ def _count_negative(signed: csr_array, matrix: csr_array) -> int | None:
         if failed:
             return None
         schur[row] -= between @ solved
-    return int((eigvalsh(schur) < 0).sum())
+    return int((np.linalg.eigvalsh(schur) < 0).sum())
 
 
 def _estimate_negative(signed: csr_array, matrix: csr_array) -> int:
