@@ -14,6 +14,7 @@ MAX_NODES = 3000  # the springs cost nodes² a step
 PIVOTS = 50
 MANY_NODES = 500  # from here on, NetworkX's springs take seconds
 SPRING_STEPS, ROWS_AT_ONCE, SOFTENING = 60, 512, 0.01
+ROUGH_STEPS, TURNS = 50, 8  # in the first steps, the nodes take turns to repel the rest
 
 
 def lay_out(sample: Sample) -> np.ndarray:
@@ -56,11 +57,14 @@ def _component(edges: tuple[tuple[int, int], ...]) -> np.ndarray:
 def _springs(start: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Fruchterman and Reingold's forces as matrix products, in units of an edge's natural length."""
     x, (first, second) = torch.from_numpy(start - 0.5).float() * len(start) ** 0.5, torch.from_numpy(edges).T
-    for reach in np.geomspace(0.1 * len(start) ** 0.5, 0.1, SPRING_STEPS):
+    for step, reach in enumerate(np.geomspace(0.1 * len(start) ** 0.5, 0.1, SPRING_STEPS)):
+        turns = TURNS if step < ROUGH_STEPS else 1
+        repelling = slice(step % turns, None, turns)
         squares, with_ones = x.square().sum(dim=1, keepdim=True), pad(x, (0, 1), value=1)
         rows = torch.cat([with_ones, squares], dim=1)  # times `columns`, they give the softened squared distances
-        columns = torch.cat([-2 * x, squares + SOFTENING, torch.ones_like(squares)], dim=1).T
-        sums = torch.cat([(part @ columns).reciprocal_() @ with_ones for part in rows.split(ROWS_AT_ONCE)])
+        columns = torch.cat([-2 * x, squares + SOFTENING, torch.ones_like(squares)], dim=1)[repelling].T
+        weighed = turns * with_ones[repelling]
+        sums = torch.cat([(part @ columns).reciprocal_() @ weighed for part in rows.split(turns * ROWS_AT_ONCE)])
         pull = (offset := x[second] - x[first]) * offset.norm(dim=1, keepdim=True)
         force = (x * sums[:, 2:] - sums[:, :2]).index_add(0, first, pull).index_add(0, second, -pull)
         x = x + reach * normalize(force)
