@@ -33,20 +33,20 @@ def lines(arguments: Namespace) -> Iterator[str]:
 
         tables = {"waits": waits.table(arguments.turns), "views": views.table(), "large-views": views.large_table()}
         tables |= {"imports": commands.imports(), "report": commands.report(), "visitors": visitors.table()}
-        tables |= {"analyses": commands.analyses()}
+        tables |= {"analyses": commands.analyses(), "spectra": waits.spectra(arguments.turns)}
         yield from tables[arguments.table]
 
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks", description=__doc__)
-    tables = ["epochs", "scaling", "runs", "own-model", "waits", "views", "large-views"]
+    tables = ["epochs", "scaling", "runs", "own-model", "waits", "spectra", "views", "large-views"]
     tables += ["imports", "report", "analyses", "visitors", *matching.TABLES]
     parser.add_argument("table", nargs="?", default="epochs", choices=tables)
     parser.add_argument("--graph", choices=sorted({case.graph_name for case in epoch_cases()}), help="for epochs")
     parser.add_argument("--model", choices=sorted({case.model for case in epoch_cases()}), help="for epochs")
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"), help="for epochs, scaling, runs")
     parser.add_argument(
-        "--turns", type=int, default=5, choices=range(1, 101), metavar="N", help="for epochs, scaling, waits, own-model"
+        "--turns", type=int, default=5, choices=range(1, 101), metavar="N", help="for the tables with a median"
     )
     arguments = parser.parse_args()
     if arguments.table == "runs" and arguments.device != "cuda":

@@ -14,7 +14,7 @@ import engine
 from benchmarks.cases import ARXIV_SIZE, Case
 from benchmarks.tables import header, row
 from benchmarks.timing import peak_resident_bytes
-from benchmarks.waits import SETTLE_MILLISECONDS, wait_until
+from benchmarks.waits import SETTLE_MILLISECONDS, browsing, open_page
 from engine.analysis import bottlenecks, layout, squashing
 from engine.analysis.frequencies import frequencies
 from engine.analysis.measures import measure
@@ -24,7 +24,7 @@ from engine.data.sampling import sample_graph
 from engine.models.inputs import Inputs
 from engine.models.network import build_network
 from engine.tasks.forward_pass import ForwardPass
-from tests.browser import opened, served
+from tests.browser import served
 
 _PLAYER_SHOWS = """title => [...document.querySelectorAll('*')].some(
     host => host.shadowRoot?.querySelector('.player')?.textContent.includes(title))"""
@@ -41,7 +41,7 @@ def table() -> Iterator[str]:
     with TemporaryDirectory() as home, patch.dict(os.environ, ORRERY_HOME=home):
         other = engine.train("karate", "gcn").run_id
         runs = {name: engine.train(name, "mix-ad", layers=64, epochs=5).run_id for name in ("cora", "pubmed")}
-        with served(stdout=DEVNULL) as address, opened(address) as page:
+        with served(stdout=DEVNULL) as address, browsing(address) as page:
             page.goto(f"{address}/train")
             page.wait_for_timeout(2 * SETTLE_MILLISECONDS)
             for name, run_id in runs.items():
@@ -59,10 +59,6 @@ def _in_browser(page: Page, address: str, dataset: str, run_id: str, other: str)
         page.mouse.up()
         page.wait_for_function(_PLAYER_SHOWS, arg=title, polling=100)
 
-    def open_page(path: str, charts: int) -> None:
-        page.goto(f"{address}/{path}")
-        wait_until(page, f"document.querySelectorAll('.js-plotly-plot').length >= {charts}")
-
     def open_frequencies() -> None:
         page.get_by_role("radio", name="A run's frequencies").click()
         page.get_by_text("the mean frequency").wait_for()
@@ -74,9 +70,9 @@ def _in_browser(page: Page, address: str, dataset: str, run_id: str, other: str)
         yield f"Depth, from choosing the run: {visit}", _timed(show, "Mix(AD)")
     page.get_by_role("button", name="Play", exact=True).click()
     yield "Playback", f"{page.evaluate(_FRAMES_A_SECOND):.0f} frames a second"
-    yield "Spectra, with an eigenvector", _timed(open_page, f"spectra?dataset={dataset}&run={run_id}", 3)
+    open_page(page, f"{address}/spectra?dataset={dataset}&run={run_id}", 3)
     yield "Frequencies", _timed(open_frequencies)
-    yield "Squashing", _timed(open_page, f"squashing?dataset={dataset}", 5)
+    yield "Squashing", _timed(open_page, page, f"{address}/squashing?dataset={dataset}", 5)
 
 
 def large_table() -> Iterator[str]:

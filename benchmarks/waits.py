@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from statistics import median
 from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
@@ -13,19 +14,58 @@ from benchmarks.tables import header, row
 from tests.browser import opened, served
 
 SETTLE_MILLISECONDS = 15_000  # for the worker to finish warming up
+DRAWN_MILLISECONDS = 2000
 
 
 def table(turns: int) -> Iterator[str]:
     yield header("From", "To", "Seconds")
     with TemporaryDirectory() as home:
         new_user = os.environ | {"ORRERY_HOME": home, "NUMBA_CACHE_DIR": f"{home}/kernels"}
-        with served(env=new_user, stdout=DEVNULL) as address, opened(address) as page:
+        with served(env=new_user, stdout=DEVNULL) as address, browsing(address) as page:
             _, cold = _train(page, address)
             yield row("Train, pressed at once on a new server with no kernel compiled", "the result", f"{cold:.1f}")
             page.wait_for_timeout(SETTLE_MILLISECONDS)
             first_points, results = zip(*(_train(page, address) for _ in range(turns)), strict=True)
             yield row("Train, warm", "the first point of the curve", _summary(first_points))
             yield row("Train, warm", "the result", _summary(results))
+
+
+def spectra(turns: int) -> Iterator[str]:
+    """Each turn has a new server, store and browser, so nothing of the graph is computed or kept beforehand."""
+    yield header("Graph", "The browser comes from", "First visit, s", "Again, s")
+    for dataset, start in (("cora", "data"), ("cora", "train"), ("pubmed", "data")):
+        first, again = zip(*(_visit_spectra(dataset, start) for _ in range(turns)), strict=True)
+        yield row(dataset, start, _summary(first), _summary(again))
+
+
+@contextmanager
+def browsing(address: str) -> Iterator[Page]:
+    """Without the tests' routing of requests, which turns off the browser's cache. It still reaches no other host."""
+    with opened(address) as page:
+        page.unroute_all()
+        yield page
+
+
+def open_page(page: Page, address: str, charts: int) -> None:
+    page.goto(address)
+    wait_until(page, f"document.querySelectorAll('.js-plotly-plot').length >= {charts}")
+
+
+def _visit_spectra(dataset: str, start: str) -> list[float]:
+    """The Data page makes the browser load Plotly, and the Train page does not. Both show the default dataset."""
+    seconds = []
+    with (
+        TemporaryDirectory() as home,
+        served(env=os.environ | {"ORRERY_HOME": home}, stdout=DEVNULL) as address,
+        browsing(address) as page,
+    ):
+        page.goto(f"{address}/{start}")
+        for pause in (SETTLE_MILLISECONDS, DRAWN_MILLISECONDS):
+            page.wait_for_timeout(pause)
+            begin = perf_counter()
+            open_page(page, f"{address}/spectra?dataset={dataset}", charts=3)
+            seconds.append(perf_counter() - begin)
+    return seconds
 
 
 def _train(page: Page, address: str) -> tuple[float, float]:
