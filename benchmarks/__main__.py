@@ -33,7 +33,7 @@ def lines(arguments: Namespace) -> Iterator[str]:
 
         tables = {"waits": waits.table(arguments.turns), "views": views.table(), "large-views": views.large_table()}
         tables |= {"imports": commands.imports(), "report": commands.report(), "visitors": visitors.table()}
-        tables |= {"analyses": commands.analyses(), "spectra": waits.spectra(arguments.turns)}
+        tables |= {"analyses": commands.analyses(arguments.turns), "spectra": waits.spectra(arguments.turns)}
         yield from tables[arguments.table]
 
 

@@ -15,7 +15,7 @@ import pandas as pd
 
 import engine
 from benchmarks.cases import Generated
-from benchmarks.tables import header, row
+from benchmarks.tables import header, row, summary
 from tests.processes import ORRERY
 
 EDGES_A_NODE = 10
@@ -41,7 +41,7 @@ def report() -> Iterator[str]:
             yield row(title, f"{seconds:.1f}", f"{path.stat().st_size / 1e6:.1f}")
 
 
-def analyses() -> Iterator[str]:
+def analyses(turns: int) -> Iterator[str]:
     """Each command has a store in which no command has left anything."""
     yield header("Command", "Seconds", "Peak, GB")
     with TemporaryDirectory() as scratch:
@@ -50,8 +50,9 @@ def analyses() -> Iterator[str]:
         run_id = engine.train(name, "mix-ad", epochs=20).run_id
         commands = {"depth": [run_id], "spectrum": ["--dataset", name], "report": [run_id, "-o", f"{scratch}/r.html"]}
         for command, arguments in commands.items():
-            seconds, peak, status = _timed(shutil.copytree(trained, Path(scratch, command)), command, *arguments)
-            yield row(f"`{command}`", "failed" if status else f"{seconds:.1f}", f"{peak / 1e9:.2f}")
+            homes = (shutil.copytree(trained, Path(scratch, f"{command}-{turn}")) for turn in range(turns))
+            seconds, peaks, statuses = zip(*(_timed(home, command, *arguments) for home in homes), strict=True)
+            yield row(f"`{command}`", "failed" if any(statuses) else summary(seconds), f"{max(peaks) / 1e9:.2f}")
 
 
 def _inputs(folder: Path) -> Iterator[tuple[str, int, list[Path]]]:

@@ -1,6 +1,8 @@
 """Markdown tables."""
 
 import platform
+from collections.abc import Sequence
+from statistics import median
 
 import torch
 import torch_geometric
@@ -18,3 +20,7 @@ def row(*cells: object) -> str:
 
 def header(*titles: str) -> str:
     return row(*titles) + "\n" + "|---" * len(titles) + "|"
+
+
+def summary(seconds: Sequence[float]) -> str:
+    return f"{median(seconds):.1f} ({min(seconds):.1f} to {max(seconds):.1f})"

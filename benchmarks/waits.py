@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from statistics import median
 from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from playwright.sync_api import Page
 
-from benchmarks.tables import header, row
+from benchmarks.tables import header, row, summary
 from tests.browser import opened, served
 
 SETTLE_MILLISECONDS = 15_000  # for the worker to finish warming up
@@ -26,8 +25,8 @@ def table(turns: int) -> Iterator[str]:
             yield row("Train, pressed at once on a new server with no kernel compiled", "the result", f"{cold:.1f}")
             page.wait_for_timeout(SETTLE_MILLISECONDS)
             first_points, results = zip(*(_train(page, address) for _ in range(turns)), strict=True)
-            yield row("Train, warm", "the first point of the curve", _summary(first_points))
-            yield row("Train, warm", "the result", _summary(results))
+            yield row("Train, warm", "the first point of the curve", summary(first_points))
+            yield row("Train, warm", "the result", summary(results))
 
 
 def spectra(turns: int) -> Iterator[str]:
@@ -35,7 +34,7 @@ def spectra(turns: int) -> Iterator[str]:
     yield header("Graph", "The browser comes from", "First visit, s", "Again, s")
     for dataset, start in (("cora", "data"), ("cora", "train"), ("pubmed", "data")):
         first, again = zip(*(_visit_spectra(dataset, start) for _ in range(turns)), strict=True)
-        yield row(dataset, start, _summary(first), _summary(again))
+        yield row(dataset, start, summary(first), summary(again))
 
 
 @contextmanager
@@ -84,7 +83,3 @@ def _train(page: Page, address: str) -> tuple[float, float]:
 def wait_until(page: Page, condition: str) -> None:
     """A locator would look only twice a second, and the default, at each frame, keeps the browser drawing."""
     page.wait_for_function(f"() => {condition}", polling=50)
-
-
-def _summary(seconds: tuple[float, ...]) -> str:
-    return f"{median(seconds):.1f} ({min(seconds):.1f} to {max(seconds):.1f})"
