@@ -90,6 +90,20 @@ def test_attention_to_the_scored_states(graph, channels, heads, cns, linked, str
     assert_agree(lambda backend, *inputs: backend.self_attend(signed, *inputs, False), h, *vectors)
 
 
+def test_attention_is_the_same_wherever_the_threads_cut_the_rows():
+    signed = random_signed(random_graph(2003, 0.002, hub=True, dtype=torch.float32), cns=5, linked=True)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in ((2003, 32), (2, 16), (2, 16))]
+    weights, before, found = torch.randn(2003, 32), torch.get_num_threads(), []
+    try:
+        for threads in (1, 3):
+            torch.set_num_threads(threads)
+            out = FusedBackend(None).self_attend(signed, *inputs, False)
+            found.append([out, *torch.autograd.grad(out, inputs, weights)])
+    finally:
+        torch.set_num_threads(before)
+    torch.testing.assert_close(*found, rtol=0, atol=0)
+
+
 @given(graphs(), cn_counts, st.booleans())
 def test_attention_with_scores_whose_exponentials_overflow(graph, cns, linked):
     signed = random_signed(graph, cns, linked)
