@@ -57,9 +57,10 @@ def _component(edges: tuple[tuple[int, int], ...]) -> np.ndarray:
 def _springs(start: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Fruchterman and Reingold's forces as matrix products, in units of an edge's natural length."""
     x, (first, second) = torch.from_numpy(start - 0.5).float() * len(start) ** 0.5, torch.from_numpy(edges).T
+    shuffled = torch.from_numpy(np.random.RandomState(0).permutation(len(start)))
     for step, reach in enumerate(np.geomspace(0.1 * len(start) ** 0.5, 0.1, SPRING_STEPS)):
         turns = TURNS if step < ROUGH_STEPS else 1
-        repelling = slice(step % turns, None, turns)
+        repelling = shuffled[step % turns :: turns]
         squares, with_ones = x.square().sum(dim=1, keepdim=True), pad(x, (0, 1), value=1)
         rows = torch.cat([with_ones, squares], dim=1)  # times `columns`, they give the softened squared distances
         columns = torch.cat([-2 * x, squares + SOFTENING, torch.ones_like(squares)], dim=1)[repelling].T

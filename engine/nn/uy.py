@@ -89,7 +89,8 @@ class _FlowLayer(GraphLayer):
         self.coupling = make_coupling(channels, attention)
 
     def _advance(self, backend: Backend, signed: SignedGraph, x: Tensor, /) -> Tensor:
-        return FlowStep(self.step, self.laplacian, self.potential, self.delta)(backend, signed, self.coupling, x)
+        out = FlowStep(self.step, self.laplacian, self.potential, self.delta)(backend, signed, self.coupling, x)
+        return out.clone() if self.step == 1 else out  # attention keeps its output, and the caller may change this one
 
 
 class UYGCNFlowConv(_FlowLayer):

@@ -205,3 +205,12 @@ def test_bad_input_is_refused(make):
     ]:
         with pytest.raises(OrreryError, match=message):
             run(layer, *inputs)
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_its_output_may_be_changed_in_place(name):
+    """At 16 channels nothing is padded, so it can be a kernel's own. As in PyTorch, a ReLU's output must stay."""
+    options = {"UYGATFlowConv": {"step": 1}, "MixADRConv": {"reaction": "none"}}.get(name, {})
+    layer, x = LAYERS[name](16, **options).eval(), torch.randn(3, 16, requires_grad=True)
+    outputs = [rectify(run(layer, x, torch.tensor([[0, 1], [1, 0]]))) for rectify in (torch.relu, torch.relu_)]
+    torch.testing.assert_close(*(torch.autograd.grad(out.square().sum(), x) for out in outputs))
