@@ -5,8 +5,6 @@ from math import sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from scipy.special import stdtrit
-
 CONFIDENCE = 0.95
 FEWEST_RUNS = 3  # for a verdict: two are often equal by chance, and otherwise give an interval too wide to tell
 FLOAT32_ROUNDING = 1e-6  # of a score
@@ -35,6 +33,8 @@ def summarise(values: Sequence[float], rounding: float = 0.0) -> Summary:
     if len(values) == 1:
         return Summary(values[0], None, None, 1)
     spread = stdev(values) if max(values) - min(values) > rounding else 0.0
+    from scipy.special import stdtrit  # late, as every command imports this file
+
     factor = float(stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2))
     return Summary(fmean(values), spread, factor * spread / sqrt(len(values)), len(values))
 

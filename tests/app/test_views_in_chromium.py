@@ -159,12 +159,16 @@ def test_the_sandbox_mixes_and_back_gives_the_mix_before(tab):
     pick(page, "Velocity", "outward")
     expect(text(page, "crosses every edge at a right angle")).to_be_visible()
 
+    settle(page)
     plot = page.locator(".js-plotly-plot").last
     plot.hover()
-    bar, legend = (plot.locator(part).bounding_box() for part in (".modebar", ".infolayer .legend"))
-    assert bar["y"] + bar["height"] <= legend["y"] + 1
-    middle = [bar["x"] + bar["width"] / 2, bar["y"] + bar["height"] / 2]
-    assert page.evaluate("point => !!document.elementFromPoint(...point).closest('.modebar')", middle)  # unclipped
+    toolbar_is_clear = """plot => {  // in one look, as Plotly replaces both parts whenever it draws
+        const box = part => plot.querySelector(part)?.getBoundingClientRect()
+        const [bar, legend] = [box(".modebar"), box(".infolayer .legend")]
+        const middle = bar && document.elementFromPoint(bar.x + bar.width / 2, bar.y + bar.height / 2)
+        return !!middle?.closest(".modebar") && bar.bottom <= legend?.y + 1
+    }"""
+    wait_for(lambda: plot.evaluate(toolbar_is_clear))
 
     page.get_by_role("radio", name="Flocking with CNs").click()
     expect(titles).to_have_count(2)
