@@ -5,18 +5,32 @@ from torch import Tensor
 
 from engine.kernels.arguments import Indices
 from engine.kernels.launch import Kernel
-from engine.kernels.rows import Rows
+from engine.kernels.rows import Rows, compress
 
-CACHED_NODES = 32_768  # with no more than these, a layer's states stay in the cache in any order
-ROUNDS = 8
+CACHED_NODES = 2048  # with no more than these, a layer's states stay in one core's cache in any order
+ROUNDS = 6
 
 
 def visiting_order(rows: Rows) -> Tensor:
-    """Community by community, so that a neighbour's row is likely to be in the cache still."""
+    """Community by community, and linked communities side by side.
+
+    So a neighbour's row is likely to be in the cache still, and to have been written by the same thread.
+    """
+    size = len(rows.starts) - 1
+    if size <= CACHED_NODES:
+        return torch.arange(size)
+    community = _communities(rows)
+    source, target = community.repeat_interleave(rows.starts.diff()), community.index_select(0, rows.columns)
+    between = (source != target).nonzero().flatten()
+    region = _communities(compress(size, source[between], target[between], between))
+    return (size * region[community] + community).argsort(stable=True)
+
+
+def _communities(rows: Rows) -> Tensor:
     label, votes = torch.arange(len(rows.starts) - 1, dtype=torch.int32), torch.zeros_like(rows.starts)
-    for _ in range(ROUNDS if len(label) > CACHED_NODES else 0):
+    for _ in range(ROUNDS):
         _propagate_labels(1, 1, rows, label, votes)
-    return label.argsort(stable=True)
+    return label.long()
 
 
 @Kernel
