@@ -23,6 +23,21 @@ def test_shuffled_cliques_are_visited_one_by_one(monkeypatch):
     assert len((number.argsort()[order] // 10).unique_consecutive()) == 12
 
 
+def test_linked_cliques_are_visited_side_by_side(monkeypatch):
+    monkeypatch.setattr(visiting, "CACHED_NODES", 0)
+    cliques = nx.caveman_graph(12, 10)
+    cliques.add_edges_from((first, first + 10) for first in range(0, 120, 20))
+    number = torch.randperm(120)
+    edges = number[torch.tensor(list(cliques.edges)).T]
+    visited = number.argsort()[visiting.visiting_order(GraphPattern(Graph.unweighted(120, edges)).rows)]
+    assert len((visited // 20).unique_consecutive()) == 6
+
+
+def test_nodes_without_edges_keep_their_order():
+    graph = Graph.unweighted(size := visiting.CACHED_NODES + 1, torch.zeros(2, 0, dtype=torch.long))
+    assert visiting.visiting_order(GraphPattern(graph).rows).tolist() == list(range(size))
+
+
 @pytest.mark.parametrize("equation", ["mix-aw", "burgers"])
 def test_a_step_and_its_gradients_are_the_same_in_any_order(equation, monkeypatch):
     graph = random_graph(300, 0.01, dtype=torch.float32)
