@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from statistics import median
 
 from engine.data.catalogue import dataset_names, dataset_spec
@@ -16,21 +17,29 @@ _OVERHEAD_NODES, _OVERHEAD_LAYERS = 700, 3  # what a run costs whatever its size
 def estimate_seconds(configs: Iterable[Settings], known: Iterable[tuple[Settings, float]]) -> float | None:
     """Of one worker. None if no time is known."""
     rates, here = defaultdict(list), set(dataset_names())
+
+    @cache  # a lookup reads the disk, and thousands of runs share a few graphs
+    def nodes(dataset: str) -> int:
+        """Runs from an archive may be on a graph that is not here."""
+        return dataset_spec(dataset).nodes if dataset in here else 0
+
+    def work(config: Settings) -> float:
+        return _work(config, nodes(config.get("dataset", "")))
+
     for config, seconds in known:
+        rate = seconds / work(config)
         for key in _keys(config):
-            rates[key].append(seconds / _work(config, here))
+            rates[key].append(rate)
     if not rates:
         return None
     usual = {key: median(values) for key, values in rates.items()}  # a run that shared its core is an outlier
-    return sum(_work(config, here) * next(usual[key] for key in _keys(config) if key in usual) for config in configs)
+    return sum(work(config) * next(usual[key] for key in _keys(config) if key in usual) for config in configs)
 
 
 def _keys(config: Settings) -> list[tuple[object, ...]]:
     return [tuple(config.get(name) for name in names) for names in _LIKENESSES]
 
 
-def _work(config: Settings, known: set[str]) -> float:
-    """Runs from an archive may be on a graph that is not `known` here."""
-    nodes = dataset_spec(name).nodes if (name := config.get("dataset", "")) in known else 0
+def _work(config: Settings, nodes: int) -> float:
     layers, hidden = (config.get(option.name, option.default) for option in (LAYERS, HIDDEN))  # a user's may lack them
     return float((nodes + _OVERHEAD_NODES) * (layers + _OVERHEAD_LAYERS) * hidden * config["epochs"])
