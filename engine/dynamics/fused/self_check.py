@@ -9,8 +9,9 @@ from engine.dynamics.fused.backend import FusedBackend
 from engine.dynamics.graph import Graph
 from engine.dynamics.schemes import Upwind
 from engine.dynamics.signed import SignedGraph
+from engine.kernels.visiting import CACHED_NODES
 
-NODES, CHANNELS = 1200, 16  # enough to be shared among threads
+NODES, CHANNELS = CACHED_NODES + 100, 16  # enough to be renumbered, and shared among threads
 TOLERANCE = 1e-3  # of the largest value
 
 

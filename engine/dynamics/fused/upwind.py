@@ -42,7 +42,7 @@ class FusedUpwind:
         return trimmed(_Step.apply(self, u, earlier, kernel.contiguous(), steering, *trained), channels)
 
     def spread(self, u: Tensor, kernel: Tensor, g: Tensor | None = None) -> Spread:
-        """The rows have a block of their own, so that each thread finds its share of them still in its cache."""
+        """No state has this block's shape, so each layer gets the same memory, which is still in the cache."""
         z, carried, scaled_g = self.space.empty(3, *u.shape).unbind()
         rows = Spread(z, None if self.scheme.weights.transport is None else carried, None if g is None else scaled_g)
         spread(*u.shape, self.stencil, self.terms, u, kernel, g, rows)
