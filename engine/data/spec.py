@@ -59,6 +59,7 @@ class DatasetSpec:
     nodes: int = 1000  # roughly, for estimates of time
     features: str = "other"  # or "words", for the presets
     metric: str = "accuracy"  # or "roc_auc" or "macro_f1"
+    target: str = "classes"  # or "multilabel" or "regression"
     class_names: tuple[str, ...] = ()  # in place of those that the reader gives
     imported: bool = False  # its reader gets its name
 

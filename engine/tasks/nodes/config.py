@@ -167,4 +167,5 @@ def with_preset_facts(chosen: Settings) -> Settings:
     """What the presets may look at: the choices, and what the dataset and the model say of themselves."""
     spec, model = dataset_spec(chosen.get("dataset", DATASET.default)), model_spec({"model": MODEL.default, **chosen})
     facts = {"split": spec.splits[0], "metric": spec.metric, "features": spec.features, "family": model.family}
+    facts["target"] = spec.target
     return {**facts, "imported": spec.imported, "remedied": is_remedied(chosen), **model.own_defaults, **chosen}

@@ -1,8 +1,10 @@
-"""A score of a classifier. Higher is better, and it lies between 0 and 1."""
+"""A score of a model's outputs, with its direction and its unit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from engine.data.targets import TargetKind
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -12,5 +14,15 @@ if TYPE_CHECKING:
 class Metric:
     name: str
     title: str  # as it stands within a sentence
-    score: Callable[["Tensor", "Tensor"], float]  # from logits, [nodes, classes], and labels, on the CPU
+    score: Callable[["Tensor", "Tensor"], float]  # from outputs, [nodes, outputs], and their targets, on the CPU
     needs_two_classes: bool = False  # among the nodes that it scores
+    targets: tuple[TargetKind, ...] = ("classes",)  # that it can score
+    higher_is_better: bool = True
+    is_fraction: bool = True  # from 0 to 1, and shown in percent. Any other is in the target's unit
+
+    def oriented(self, score: float) -> float:
+        """With the sign that makes higher better."""
+        return score if self.higher_is_better else -score
+
+    def text(self, score: float) -> str:
+        return f"{score:.1%}" if self.is_fraction else f"{score:.4g}"
