@@ -35,6 +35,7 @@ class Option:
     bounds: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
     needs: Condition | None = None
+    whole: bool = False  # whether the number that may stand for a word is a whole one
 
     def applies(self, settings: Settings) -> bool:
         return self.needs is None or self.needs.holds(settings)
@@ -57,7 +58,7 @@ class Option:
     def _parse_number(self, raw: object, text: str) -> int | float:
         assert self.bounds is not None
         low, high = self.bounds
-        whole = isinstance(self.default, int)
+        whole = self.whole or isinstance(self.default, int)
         try:
             number = float(text)
         except ValueError:

@@ -15,7 +15,7 @@ from engine.data.catalogue import dataset_spec
 from engine.data.files import Progress, locate
 from engine.data.large import supplied_path
 from engine.data.readers import read_split
-from engine.data.spec import UNLABELLED, DatasetSpec
+from engine.data.spec import UNLABELLED, DatasetSpec, split_seed_of
 from engine.data.splits import DRAWN_SPLITS, drawn_split
 from engine.options import Settings
 
@@ -24,7 +24,7 @@ def load(settings: Settings, progress: Progress | None = None) -> Data:
     """The graph that checked settings describe, with its three masks. Its tensors are shared: don't write to them."""
     spec = dataset_spec(settings["dataset"])
     graph = _graph(spec, {option.name: settings[option.name] for option in spec.options}, progress)
-    data = with_split(graph, _split(spec, graph, settings["split"], settings["seed"], progress))
+    data = with_split(graph, _split(spec, graph, settings["split"], split_seed_of(settings), progress))
     if spec.class_names:
         data.class_names = list(spec.class_names)
     return data

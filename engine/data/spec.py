@@ -4,11 +4,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from engine.options import Option
+from engine.options import Option, Settings
 
 UNLABELLED = -1  # the class of a node that has none
 GENERATED_SPLITS = ("random", "balanced", "sparse")
 SPLITS = ("public", "geom-gcn", *GENERATED_SPLITS)
+SPLIT_SEED = Option(
+    "split_seed",
+    "Split seed",
+    "Fixes the split alone, so that several seeds can share one split. By default the seed fixes it.",
+    "seed",
+    (0, 2**32 - 1),
+    whole=True,
+)
+
+
+def split_seed_of(settings: Settings) -> int:
+    """The seed that draws the split, or picks one of a dataset's fixed splits."""
+    chosen = settings.get(SPLIT_SEED.name, SPLIT_SEED.default)
+    return int(settings["seed"] if chosen == SPLIT_SEED.default else chosen)
 
 
 @dataclass(frozen=True)
