@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Self
 
 from engine.errors import OrreryError, unknown
 from engine.models.own.arguments import PREFIX, is_argument
-from engine.options import Option, Settings, Value
+from engine.options import Condition, Option, Settings, Value
+from engine.training.functions import FunctionOption
 
 SEED = Option("seed", "Seed", "Fixes the split, the first weights and the dropout.", 0, (0, 2**32 - 1))
 DEVICE = Option(
@@ -18,6 +19,22 @@ DEVICE = Option(
     "auto",
     choices=("auto", "cpu", "cuda", *(f"cuda:{index}" for index in range(8)), "mps"),
 )
+OPTIMIZER = FunctionOption(
+    "optimizer",
+    "Optimiser",
+    "PyTorch's Adam, AdamW or SGD. From Python, also an optimiser class, or a function of the parameters.",
+    "adam",
+    choices=("adam", "adamw", "sgd"),
+)
+SCHEDULE = Option(
+    "schedule",
+    "Schedule",
+    "How the learning rate falls: to 0 along a cosine or a line, or tenfold when the validation score stalls.",
+    "constant",
+    choices=("constant", "cosine", "plateau", "linear"),
+)
+WARMUP = Option("warmup", "Warm-up", "The epochs over which the learning rate rises to lr.", 0, (0, 100_000))
+CLIP = Option("clip", "Gradient clipping", "The largest norm of a step's gradient. 0 never clips.", 0.0, (0, 1_000_000))
 TRAINING = (
     Option("epochs", "Epochs", "The most epochs to train.", 200, (1, 100_000)),
     Option(
@@ -27,10 +44,33 @@ TRAINING = (
         50,
         (0, 100_000),
     ),
-    Option("lr", "Learning rate", "Adam's learning rate.", 0.01, (1e-08, 1000)),
-    Option("weight_decay", "Weight decay", "Adam's L2 penalty.", 5e-4, (0, 1000)),
+    Option("lr", "Learning rate", "The optimiser's learning rate.", 0.01, (1e-08, 1000)),
+    Option("weight_decay", "Weight decay", "An L2 penalty, or with adamw a decoupled decay.", 5e-4, (0, 1000)),
+    OPTIMIZER,
+    SCHEDULE,
+    WARMUP,
+    CLIP,
     DEVICE,
 )
+LOSS = FunctionOption(
+    "loss",
+    "Loss",
+    "'auto' suits the target and the metric. From Python, also a function of the outputs and their targets.",
+    "auto",
+    choices=("auto",),
+)
+CLASS_WEIGHTS = Option(
+    "class_weights",
+    "Class weights",
+    "'balanced' weighs each class in the loss by the inverse of its share of the training labels.",
+    "none",
+    choices=("none", "balanced"),
+    needs=Condition(lambda given: given["loss"] == LOSS.default, "the loss is not your own"),
+)
+BATCH_SIZE = Option(
+    "batch_size", "Batch size", "The nodes in one training step. 0 takes the whole graph.", 0, (0, 1_000_000_000)
+)
+NODE_RECIPE = (LOSS, CLASS_WEIGHTS, BATCH_SIZE)
 
 
 class RunConfig(Mapping[str, Any]):

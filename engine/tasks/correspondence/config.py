@@ -8,7 +8,7 @@ from engine.errors import OrreryError, quoted
 from engine.models.mesh_registry import MESH_SPECS, mesh_spec
 from engine.models.options import ALPHA, BACKEND, EDGE_WEIGHTS, HIDDEN, LAYERS, STEP
 from engine.options import Condition, Option, Settings, Value
-from engine.training.config import SEED, TRAINING, TrainingConfig
+from engine.training.config import CLIP, SCHEDULE, SEED, TRAINING, WARMUP, TrainingConfig
 from engine.training.presets import preset
 
 MESH_MODELS = {name: spec.title for name, spec in MESH_SPECS.items()}
@@ -39,6 +39,11 @@ _TRANSPORTS = Condition(_can_transport, "the model is diffusion-net, or a PDE wi
 _AUGMENTS = Condition(lambda given: given["augment"], "augment is on")
 
 _OF_GRAPH_FORM = {"head", "step", "alpha", "edge_weights", "backend"}
+_MESH_RECIPE = {
+    SCHEDULE: replace(SCHEDULE, default="linear"),
+    WARMUP: replace(WARMUP, default="auto", help=f"{WARMUP.help} 'auto' is one, or a tenth of a shorter run."),
+    CLIP: replace(CLIP, default=1.0),
+}
 
 
 class _SetName(Option):
@@ -71,7 +76,7 @@ _DECLARED = (
     Option("augment", "Augment", "Also train on bent, dented and remeshed copies of the meshes.", False),
     Option("turn", "Turn", "The most degrees by which a training step turns its mesh.", 40, (0, 180), needs=_AUGMENTS),
     Option("samples", "Vertices in the loss", "How many are drawn from a mesh for one step.", 2048, (1, 50_000)),
-    *TRAINING,
+    *(_MESH_RECIPE.get(option, option) for option in TRAINING),
     replace(BACKEND, needs=_HAS_BACKEND),
 )
 
