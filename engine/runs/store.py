@@ -16,7 +16,7 @@ from engine.runs.database import FILE_NAME, connect, connect_to_read, explained
 from engine.runs.rows import COLUMNS, read_run
 from engine.runs.run import Run
 from engine.training.config import RunConfig
-from engine.training.records import Epoch, Status
+from engine.training.records import ROW, Epoch, Status
 
 RUN_ID = re.compile("[0-9a-f]{8}")
 ABANDONED = (
@@ -144,8 +144,9 @@ class Store:
         self.execute("DELETE FROM runs WHERE run_id = ?", (run_id,))
 
     def history(self, run_id: str) -> list[Epoch]:
-        query = f"SELECT {', '.join(Epoch._fields)}, train_score, val_score FROM epochs WHERE run_id = ? ORDER BY epoch"
-        return [Epoch(*row) for row in self.execute(query, (run_id,))]
+        query = f"SELECT {', '.join(ROW)} FROM epochs WHERE run_id = ? ORDER BY epoch"
+        metric = self.get(run_id).metric
+        return [Epoch(*row, metric=metric) for row in self.execute(query, (run_id,))]
 
     def has_whole_history(self, run: Run) -> bool:
         return bool(self.execute("SELECT count(*) FROM epochs WHERE run_id = ?", (run.run_id,))[0][0] == run.epochs)

@@ -1,8 +1,11 @@
 """What training reports. Importing this loads no numerical library."""
 
 import math
-from collections.abc import Collection
-from typing import Literal, NamedTuple, Self
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+from engine.training.metrics import metric_named
 
 Status = Literal["queued", "running", "finished", "stopped", "diverged", "failed"]
 
@@ -17,45 +20,68 @@ MESH_SCORES = (
 )
 """In the order that is shown. `_remeshed` is the mean over REMESHED, which runs of version 0.2.0 lack."""
 
-
-class _EpochFields(NamedTuple):
-    epoch: int
-    train_loss: float
-    train_accuracy: float
-    val_loss: float
-    val_accuracy: float
-    seconds: float
+ROW = ("epoch", "train_loss", "train_accuracy", "val_loss", "val_accuracy", "seconds", "train_score", "val_score")
 
 
-class Epoch(_EpochFields):
-    """One point of the curves, counted from 1. It unpacks into its six fields.
+@dataclass(frozen=True)
+class Epoch:
+    """One point of the curves, counted from 1. It unpacks into its first six fields.
 
-    `train_score` and `val_score`, which are in the run's metric, are attributes only.
-    The training scores come from the training step itself, with its dropout and masked labels.
+    `train_score` and `val_score` are in the run's `metric`. What was not measured is NaN, such as the accuracies of a
+    regression. The training scores come from the training step itself, with its dropout and masked labels.
     """
 
-    _scores: tuple[float, ...] = ()
+    epoch: int
+    train_loss: float = math.nan
+    train_accuracy: float = math.nan
+    val_loss: float = math.nan
+    val_accuracy: float = math.nan
+    seconds: float = 0.0
+    train_score: float = math.nan
+    val_score: float = math.nan
+    metric: str = "accuracy"
 
-    def __new__(cls, *values: float, **named: float) -> Self:
-        """The two scores may follow the fields. Without them, the metric is accuracy."""
-        self = super().__new__(cls, *values[:6], **named)  # type: ignore[arg-type]
-        self._scores = values[6:]
-        return self
+    def __post_init__(self) -> None:
+        for part in ("train", "val"):
+            if self.metric == "accuracy" and math.isnan(getattr(self, f"{part}_score")):
+                object.__setattr__(self, f"{part}_score", getattr(self, f"{part}_accuracy"))
 
-    @property
-    def train_score(self) -> float:
-        return self._scores[0] if self._scores else self.train_accuracy
+    @classmethod
+    def of(cls, epoch: int, metric: str, train: Mapping[str, float], val: Mapping[str, float], seconds: float) -> Self:
+        """From scores by name: "loss", the metric's and "accuracy". Any may be missing."""
+        named = {
+            f"{part}_{field}": scores.get(name, math.nan)
+            for part, scores in (("train", train), ("val", val))
+            for field, name in (("loss", "loss"), ("accuracy", "accuracy"), ("score", metric))
+        }
+        return cls(epoch, seconds=seconds, metric=metric, **named)
 
-    @property
-    def val_score(self) -> float:
-        return self._scores[1] if self._scores else self.val_accuracy
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.row[:6])
+
+    def __len__(self) -> int:
+        return 6
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return self.row[:6][index]
+
+    def _replace(self, **changes: Any) -> Self:
+        return replace(self, **changes)
+
+    def _asdict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in (*ROW, "metric")}
 
     def without(self, names: Collection[str]) -> Self:
         """With NaN for these attributes."""
-        named = zip((*self._fields, "train_score", "val_score"), self.row, strict=True)
-        return type(self)(*(math.nan if name in names else value for name, value in named))
+        return self._replace(**dict.fromkeys(names, math.nan))
 
     @property
-    def row(self) -> tuple[float, ...]:
-        """As the store and archives hold it."""
-        return (*self, self.train_score, self.val_score)
+    def row(self) -> tuple[Any, ...]:
+        """Its numbers, as the store and archives hold them. `Epoch(*row, metric=metric)` is the epoch again."""
+        return tuple(getattr(self, name) for name in ROW)
+
+
+def merit(epoch: Epoch) -> tuple[float, float]:
+    """The best epoch is the first with the highest: by its metric's direction, and then by its validation loss."""
+    score, loss = metric_named(epoch.metric).oriented(epoch.val_score), epoch.val_loss
+    return -math.inf if math.isnan(score) else score, -math.inf if math.isnan(loss) else -loss

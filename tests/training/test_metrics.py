@@ -107,4 +107,4 @@ def test_roc_auc_is_refused_where_there_is_nothing_to_rank():
 def test_an_epoch_still_unpacks_into_six_and_keeps_its_scores_in_a_pickle():
     epoch = pickle.loads(pickle.dumps(Epoch(1, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)))
     assert (tuple(epoch), epoch.train_score, epoch.val_score) == ((1, 0.1, 0.2, 0.3, 0.4, 0.5), 0.6, 0.7)
-    assert Epoch(**epoch._asdict()).val_score == 0.4
+    assert Epoch(**epoch._asdict()).val_score == epoch._replace(seconds=0).val_score == 0.7

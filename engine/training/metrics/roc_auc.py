@@ -4,17 +4,15 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from engine.training.metrics.metric import Metric
+from engine.training.metrics.ranking import rankings
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 
-def roc_auc(logits: "Tensor", labels: "Tensor") -> float:
-    """Of more than two classes, each that these nodes have is set against the rest, and the areas are averaged."""
-    chances, present = logits.double().softmax(dim=1), labels.unique().tolist()
-    if len(present) < 2:  # nothing to rank, as can happen in the half of the labels that masking leaves
-        return 0.5
-    return fmean(_area(chances[:, label], labels == label) for label in ([1] if logits.shape[1] == 2 else present))
+def roc_auc(logits: "Tensor", y: "Tensor") -> float:
+    """The mean over the classes or labels. It is 0.5 with nothing to rank, as in the few labels that masking leaves."""
+    return fmean([_area(*ranking) for ranking in rankings(logits, y)] or [0.5])
 
 
 def _area(scores: "Tensor", is_positive: "Tensor") -> float:
@@ -25,4 +23,4 @@ def _area(scores: "Tensor", is_positive: "Tensor") -> float:
     return above / (positives * (len(scores) - positives))
 
 
-METRIC = Metric("roc_auc", "ROC-AUC", roc_auc, needs_two_classes=True)
+METRIC = Metric("roc_auc", "ROC-AUC", roc_auc, needs_two_classes=True, targets=("classes", "multilabel"))
