@@ -7,7 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 import torch
 
 import engine
-from engine.dynamics.backend_choice import kernel_fault
+from engine.backends.registry import kernel_fault
 from engine.runs.detached import train_detached
 from engine.tasks.nodes.config import NodeConfig
 from engine.training.devices import choose_device, device_fault

@@ -20,14 +20,11 @@ Step = Callable[..., Tensor]
 
 
 class Backend:
-    """Plain PyTorch, for one feature matrix: any device, any float type and derivatives of any order."""
+    """Plain PyTorch: any device, any float type and derivatives of any order."""
 
-    def __init__(self, features: Tensor) -> None:
-        self.features = features
-
-    def encode(self, weight: Tensor, rate: float) -> Tensor:
-        """The features, after dropout, times `weight`."""
-        return self.drop(self.features, rate) @ weight
+    def encode(self, x: Tensor, weight: Tensor, rate: float) -> Tensor:
+        """The input features, after dropout, times `weight`."""
+        return self.drop(x, rate) @ weight
 
     def drop(self, x: Tensor, rate: float, rectify: bool = False) -> Tensor:
         """Dropout, after a ReLU if `rectify`."""

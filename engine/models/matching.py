@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.nn import GMMConv
 
+from engine.backends.registry import make_backend
 from engine.data.meshes.mesh import Mesh
 from engine.dynamics.backend import Backend
-from engine.dynamics.backend_choice import make_backend
 from engine.dynamics.schemes import Upwind
 from engine.dynamics.signed import SignedGraph
 from engine.models.mesh_network import MeshNetwork, PreparedMesh, Reading, table_5_head
@@ -35,7 +35,7 @@ class Matcher(MeshNetwork):
 
     @cached_property
     def backend(self) -> Backend:
-        return make_backend(self._backend_choice, torch.empty(0, device=self.device))
+        return make_backend(self._backend_choice, self.device)
 
     def read(self, prepared: PreparedMesh) -> Reading:
         return Reading.as_listed(Surface.of(prepared.mesh, self.device), prepared.mesh)

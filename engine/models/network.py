@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from engine.dynamics.backend_choice import make_backend
+from engine.backends.registry import make_backend
+from engine.dynamics.constants import constant
 from engine.dynamics.signed import SignedGraph
 from engine.models.inputs import Inputs
 from engine.models.labels import LabelWiring
@@ -62,14 +63,17 @@ class Network(Classifier, ABC):
         self, settings: Settings, inputs: Inputs, width: int, encoder_bias: bool = True, first_width: int | None = None
     ) -> None:
         super().__init__(settings, inputs)
-        self.backend = make_backend(settings["backend"], inputs.features)
+        self.backend = make_backend(settings["backend"], inputs.features.device, inputs.features.dtype)
+        self.x = constant(inputs.features)
         self.encoder = nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs.features.shape[1], width)))
         self.encoder_bias = nn.Parameter(torch.zeros(width)) if encoder_bias else None
         self.wiring = self.wiring_type(settings, inputs, first_width or width)
 
     def forward(self, shown: Tensor | None = None, watch: Watch | None = None) -> Tensor:
         """Logits, [nodes, classes]. `shown` says which training labels may be put on edges."""
-        encoded = self.backend.encode(self.encoder, self.dropout_rate * self.settings.get("input_dropout", True))
+        encoded = self.backend.encode(
+            self.x, self.encoder, self.dropout_rate * self.settings.get("input_dropout", True)
+        )
         states = self.wiring.extend(self.begin(encoded if self.encoder_bias is None else encoded + self.encoder_bias))
         logits = self.decode(self._evolve(self.layer_on(self.wiring.signed_graph(shown), states), states, watch))
         return logits[: self.inputs.graph.size]

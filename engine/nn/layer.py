@@ -62,7 +62,7 @@ class GraphLayer(MessagePassing):
         if edges.size != len(x):
             raise OrreryError(f"{self} has cached a graph of {edges.size} nodes, and x has {len(x)}. Set cached=False.")
         if edges.is_trained and torch.is_grad_enabled():  # the kernels give no gradient for the graph's weights
-            return Backend(x), edges.signed_graph(x.dtype, x.device)
+            return Backend(), edges.signed_graph(x.dtype, x.device)
         prepared = prepare(edges, x, self.backend, self._prepared)
         if prepared is not self._prepared:
             self._prepared = prepared

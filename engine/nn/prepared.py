@@ -8,8 +8,8 @@ from weakref import WeakSet
 import torch
 from torch import Tensor
 
+from engine.backends.registry import make_backend
 from engine.dynamics.backend import Backend
-from engine.dynamics.backend_choice import make_backend
 from engine.dynamics.signed import SignedGraph
 from engine.nn.edges import Edges
 
@@ -51,7 +51,7 @@ def prepare(edges: Edges, x: Tensor, backend: str, latest: Prepared | None) -> P
     if found := next((each for each in others if each.serves(edges, mode)), None):
         return found
     edges = edges.snapshot()
-    chosen = make_backend(backend if len(x) else "reference", torch.empty(0, dtype=x.dtype, device=x.device))
+    chosen = make_backend(backend if len(x) else "reference", x.device, x.dtype)
     prepared = Prepared(edges, mode, edges.signed_graph(x.dtype, x.device), chosen)
     with _lock:
         _in_use.add(prepared)

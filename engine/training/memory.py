@@ -10,7 +10,7 @@ import psutil
 import torch
 from torch_geometric.data import Data
 
-from engine.dynamics.backend_choice import is_fused
+from engine.backends.registry import backend_spec
 from engine.errors import OrreryError
 from engine.models import footprints
 from engine.models.registry import model_spec
@@ -39,7 +39,8 @@ def plan_memory(config: Settings, data: Data, device: torch.device) -> MemoryPla
         return whole
     plan = min(whole, estimate(config, data, device, math.isqrt(config["layers"])), key=lambda plan: plan.peak)
     if plan.peak > free:
-        fused = "" if is_fused(config["backend"], device) or device.type != "cpu" else ", or use the fused backend"
+        chosen, best = (backend_spec(choice, device).keeps_edge_tensors for choice in (config["backend"], "fused"))
+        fused = ", or use the fused backend" if chosen and not best else ""
         raise too_large(config, plan.peak, free, device, fused)
     return plan
 
@@ -56,7 +57,7 @@ def estimate(config: Settings, data: Data, device: torch.device, segment: int | 
     """What training adds to the memory that the loaded graph already takes."""
     if not (footprint := model_spec(config).footprint):  # nothing is known of a user's model
         return MemoryPlan(0, 0)
-    fused = device.type == "cpu" and is_fused(config["backend"], device)
+    fused = not backend_spec(config["backend"], device).keeps_edge_tensors
     layer, hidden, layers = footprint(config, fused), config["hidden"], config["layers"]
     classes = len(data.class_names)
     cns = classes * config.get("cns_per_class", 0)

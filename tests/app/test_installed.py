@@ -99,7 +99,7 @@ def test_a_git_url_installs_just_what_the_wheel_does(site, tmp_path):
 @pytest.mark.parametrize("has_user_cache", [True, False])
 def test_it_trains_when_no_kernel_can_be_cached_beside_the_source(site, tmp_path, has_user_cache):
     """Root may write anywhere, so a file stands where each cache folder would be."""
-    beside_source, user_cache = site / "engine" / "kernels" / "__pycache__", tmp_path / "cache"
+    beside_source, user_cache = site / "engine/backends/numba/kernels" / "__pycache__", tmp_path / "cache"
     beside_source.rename(tmp_path / "bytecode")
     beside_source.touch()
     if not has_user_cache:

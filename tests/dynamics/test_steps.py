@@ -5,9 +5,9 @@ import torch
 from hypothesis import given
 from torch.testing import assert_close
 
+from engine.backends.numba.backend import FusedBackend
 from engine.dynamics.backend import Backend
 from engine.dynamics.equations import EQUATIONS
-from engine.dynamics.fused.backend import FusedBackend
 from engine.dynamics.schemes import Printed, Upwind
 from tests import dense
 from tests.graphs import random_graph

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from torch.nn.functional import batch_norm
 from torch.testing import assert_close
 
+from engine.backends.numba.backend import FusedBackend
 from engine.dynamics.backend import Backend
-from engine.dynamics.fused.backend import FusedBackend
 from engine.dynamics.signed import SignedGraph
 from engine.dynamics.transport import transport, transport_flux
 from engine.figures.captions import model_caption

@@ -5,9 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.backends.numba.backend import FusedBackend
 from engine.dynamics.backend import Backend
 from engine.dynamics.equations import EQUATIONS
-from engine.dynamics.fused.backend import FusedBackend
 from engine.dynamics.schemes import Upwind
 from tests.graphs import random_graph, random_signed
 from tests.strategies import graphs
@@ -20,12 +20,12 @@ def values(*shape, strided):
     return torch.randn(*shape[::-1], 2)[..., 0].permute(*range(len(shape))[::-1]) if strided else torch.randn(shape)
 
 
-def assert_agree(operator, *inputs, features=None, tolerance=2e-5):
+def assert_agree(operator, *inputs, tolerance=2e-5):
     """Errors are measured against the largest value of each result, since small ones are differences of large ones."""
     results = []
     for backend in (FusedBackend, Backend):
         leaves = [x.detach().requires_grad_() for x in inputs]
-        out = operator(backend(features), *leaves)
+        out = operator(backend(), *leaves)
         torch.manual_seed(0)
         gradients = torch.autograd.grad(out, leaves, values(*out.shape, strided=True), materialize_grads=True)
         results.append([out, *gradients])
@@ -61,7 +61,7 @@ def test_reaction(nodes, channels, offset, strided):
 
 def test_the_reactions_dropout_is_in_its_gradient():
     z, gain, bias = (torch.randn(shape, requires_grad=True) for shape in ((300, 16), (16,), (16,)))
-    fused = FusedBackend(None).react(z, gain, bias, 0.25)
+    fused = FusedBackend().react(z, gain, bias, 0.25)
     whole = (torch.nn.functional.batch_norm(z, None, None, gain, bias, training=True)).relu()
     assert (fused > 0).sum() / (whole > 0).sum() == pytest.approx(0.75, abs=0.03)
     results = [[y, *torch.autograd.grad(y.sin().sum(), (z, gain, bias))] for y in (fused, whole * (fused > 0) / 0.75)]
@@ -97,7 +97,7 @@ def test_attention_is_the_same_wherever_the_threads_cut_the_rows():
     try:
         for threads in (1, 3):
             torch.set_num_threads(threads)
-            out = FusedBackend(None).self_attend(signed, *inputs, False)
+            out = FusedBackend().self_attend(signed, *inputs, False)
             found.append([out, *torch.autograd.grad(out, inputs, weights)])
     finally:
         torch.set_num_threads(before)
@@ -166,7 +166,7 @@ def test_on_level_ground_the_gradient_favours_neither_end(graph):
 def test_encoder(graph, channels, density, strided):
     features = values(graph.size, 50, strided=strided) * (torch.rand(graph.size, 50) < density)
     weight = values(50, channels, strided=strided)
-    assert_agree(lambda backend, weight: backend.encode(weight, 0), weight, features=features)
+    assert_agree(lambda backend, weight: backend.encode(features, weight, 0), weight)
 
 
 @given(graphs(), channel_counts, st.sampled_from([0.01, 1, 3]), st.booleans())

@@ -2,14 +2,14 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from engine.dynamics.fused.backend import FusedBackend
-from engine.kernels import workspace
-from engine.kernels.workspace import Workspace
+from engine.backends.numba.backend import FusedBackend
+from engine.backends.numba.kernels import workspace
+from engine.backends.numba.kernels.workspace import Workspace
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.6, 0.95])
 def test_dropout_zeroes_its_share_independently_and_keeps_the_mean(rate):
-    backend = FusedBackend(None)
+    backend = FusedBackend()
     first, second = (backend.drop(torch.ones(4000, 64), rate) for _ in range(2))
     assert first.unique().tolist() == pytest.approx([0, 1 / (1 - rate)])
     assert (first == 0).float().mean() == pytest.approx(rate, abs=0.004)
@@ -20,7 +20,7 @@ def test_dropout_zeroes_its_share_independently_and_keeps_the_mean(rate):
 @pytest.mark.parametrize("rectify", [False, True])
 def test_the_gradient_of_dropout_uses_the_same_mask(rectify):
     x = torch.randn(33, 700).T.requires_grad_()
-    out = FusedBackend(None).drop(x, 0.5, rectify)
+    out = FusedBackend().drop(x, 0.5, rectify)
     out.sum().backward()
     assert_close(x.grad * x, out)
     assert bool((out < 0).any()) is not rectify
@@ -29,7 +29,7 @@ def test_the_gradient_of_dropout_uses_the_same_mask(rectify):
 def test_sparse_features_are_dropped_with_one_mask_forward_and_backward():
     features = torch.rand(300, 40) * (torch.rand(300, 40) < 0.1)
     weight, gradient = torch.eye(40, requires_grad=True), torch.randn(300, 40)
-    kept = FusedBackend(features).encode(weight, 0.5)
+    kept = FusedBackend().encode(features, weight, 0.5)
     kept.backward(gradient)
     assert_close(kept, 2 * features * (kept != 0))
     assert kept.count_nonzero() / features.count_nonzero() == pytest.approx(0.5, abs=0.05)

@@ -4,13 +4,13 @@ import networkx as nx
 import pytest
 import torch
 
+from engine.backends.numba.backend import FusedBackend
+from engine.backends.numba.kernels import visiting
+from engine.backends.numba.patterns import GraphPattern
 from engine.dynamics.backend import Backend
 from engine.dynamics.equations import EQUATIONS, Weights
-from engine.dynamics.fused.backend import FusedBackend
-from engine.dynamics.fused.patterns import GraphPattern
 from engine.dynamics.graph import Graph
 from engine.dynamics.schemes import Upwind
-from engine.kernels import visiting
 from tests.graphs import random_graph
 
 
@@ -65,7 +65,7 @@ def test_a_step_and_its_gradients_are_the_same_in_any_order(equation, monkeypatc
 def test_the_number_of_threads_changes_no_gradient():
     graph, before = random_graph(2000, 0.003, dtype=torch.float32), torch.get_num_threads()
     u, kernel = torch.randn(2000, 32, requires_grad=True), torch.randn(32, 32, requires_grad=True)
-    step, weights, found = FusedBackend(None).stepper(Upwind(graph, Weights(0.5, 0.2, 0.3))), torch.randn(2000, 32), []
+    step, weights, found = FusedBackend().stepper(Upwind(graph, Weights(0.5, 0.2, 0.3))), torch.randn(2000, 32), []
     try:
         for threads in (1, 3):
             torch.set_num_threads(threads)

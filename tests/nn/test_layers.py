@@ -229,5 +229,5 @@ def test_using_a_layer_loads_no_ui_and_touches_no_store(home):
     loaded = set(
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     )
-    assert "engine.kernels" in loaded and not home.exists()
+    assert "engine.backends.numba.kernels" in loaded and not home.exists()
     assert not loaded & {"streamlit", "plotly", "pyvista", "typer", "engine.runs", "engine.api", "engine.models"}

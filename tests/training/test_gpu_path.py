@@ -7,7 +7,7 @@ import torch
 from torch._subclasses import FakeTensorMode
 from torch.testing import assert_close
 
-from engine.dynamics.compiled import CompiledBackend
+from engine.backends.compiled import CompiledBackend
 from engine.tasks.nodes.trainer import NodeTrainer
 from tests import gpu_checks
 from tests.gpu_checks import ONE_OF_EACH_OPERATOR, scores
@@ -27,7 +27,7 @@ def test_each_operator_compiles_whole_and_trains_like_the_plain_one(settings):
     data = random_data()
     build = partial(network_on, data, **settings, backend="reference")
     expected, network = scores(build(), data, 3), build()
-    network.backend = CompiledBackend(network.inputs.features, backend="aot_eager", fullgraph=True)
+    network.backend = CompiledBackend(backend="aot_eager", fullgraph=True)
     assert_close(scores(network, data, 3), expected, rtol=1e-4, atol=1e-4)
 
 
@@ -36,7 +36,7 @@ def test_a_process_that_trains_many_models_compiles_them_all():
     data = random_data()
     for model in ("wave", "mix-aw", "mix-dw"):
         network = network_on(data, model=model, backend="reference")
-        network.backend = CompiledBackend(network.inputs.features, backend="eager", fullgraph=True)
+        network.backend = CompiledBackend(backend="eager", fullgraph=True)
         assert scores(network, data, 1).isfinite().all()
 
 

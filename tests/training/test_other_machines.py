@@ -12,11 +12,11 @@ import torch
 
 import engine
 from engine.api.runs import get_history
-from engine.dynamics import backend_choice
-from engine.dynamics.fused import products, upwind
+from engine.backends import registry
+from engine.backends.numba import products, upwind
+from engine.backends.numba.kernels import launch, pointwise
+from engine.backends.numba.kernels.upwind_gradients import step_gradients
 from engine.experiments.pool import LocalPool
-from engine.kernels import launch, pointwise
-from engine.kernels.upwind_gradients import step_gradients
 from engine.runs import supervisor
 from engine.training import devices
 from tests.processes import orrery, wait_for
@@ -24,7 +24,7 @@ from tests.processes import orrery, wait_for
 
 @pytest.fixture(autouse=True)
 def as_if_just_started():
-    found_once = (backend_choice.kernel_fault, devices.has_usable_gpu, devices.device_fault, launch._warn_of_cache)
+    found_once = (registry.kernel_fault, devices.has_usable_gpu, devices.device_fault, launch._warn_of_cache)
     for function in found_once:
         function.cache_clear()
     yield
@@ -72,7 +72,7 @@ def test_kernels_that_fail_give_way_to_the_reference(harm, cause, monkeypatch, c
 def test_the_check_passes_here_and_draws_no_random_number():
     state = torch.get_rng_state()
     with torch.inference_mode():
-        assert backend_choice.kernel_fault() is None
+        assert registry.kernel_fault() is None
     assert torch.get_rng_state().equal(state)
 
 
@@ -148,7 +148,7 @@ def test_the_doctor_tells_of_the_machine_and_of_a_path_that_fails(monkeypatch):
     assert machine["versions"]["torch"].split("+")[0] == torch.__version__.split("+")[0]
     assert machine["threads"] == torch.get_num_threads()
     assert machine["paths"]["cpu, fused"] is machine["paths"]["cpu, reference"] is None
-    backend_choice.kernel_fault.cache_clear()
+    registry.kernel_fault.cache_clear()
     lose_the_symbol(monkeypatch)
     done = orrery("doctor")
     assert done.returncode == 1 and "Problem: cpu, fused: AttributeError" in done.stdout

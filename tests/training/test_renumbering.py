@@ -11,8 +11,8 @@ import engine
 from engine.api.exports import export_nodes
 from engine.api.layers import RunAtEpoch, measure_layers
 from engine.api.spectra import layer_frequencies
-from engine.dynamics.fused.patterns import GraphPattern
-from engine.kernels import visiting
+from engine.backends.numba.kernels import visiting
+from engine.backends.numba.patterns import GraphPattern
 from engine.models.inputs import Inputs
 from engine.training import memory
 

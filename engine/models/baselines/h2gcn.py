@@ -5,8 +5,8 @@ import torch
 from scipy.sparse import triu
 from torch import Tensor
 
+from engine.backends.registry import make_backend
 from engine.dynamics.backend import Backend
-from engine.dynamics.backend_choice import make_backend
 from engine.dynamics.graph import Graph
 from engine.dynamics.neighbourhoods import links
 from engine.dynamics.signed import SignedGraph
@@ -25,7 +25,10 @@ class H2GCN(Network):
         super().__init__(settings, inputs, settings["hidden"])
         self.decoder = linear(settings["hidden"] * (2 ** (settings["layers"] + 1) - 1), inputs.classes)
         far = _two_hops(inputs.graph)
-        self.far, self.far_backend = SignedGraph(far, far.weight), make_backend(settings["backend"], inputs.features)
+        self.far, self.far_backend = (
+            SignedGraph(far, far.weight),
+            make_backend(settings["backend"], far.weight.device, far.weight.dtype),
+        )
 
     def begin(self, encoded: Tensor) -> Tensor:
         return encoded.relu()

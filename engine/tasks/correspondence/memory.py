@@ -1,8 +1,8 @@
 """Refuse a run of dense correspondence that would not fit, before anything is built."""
 
+from engine.backends.registry import backend_spec
 from engine.data.meshes.cleaning import MOST_VERTICES
 from engine.data.meshes.sets import MeshSet
-from engine.dynamics.backend_choice import is_fused
 from engine.models.baselines.acnn import ANGLES, TIMES
 from engine.models.baselines.splinecnn import KNOTS
 from engine.models.matching import GAUSSIANS
@@ -27,7 +27,7 @@ def require_memory(config: Settings, meshes: MeshSet) -> None:
         states = 16 * hidden * (layers * config["samples"] + max(sizes))
         inputs, matrices = 280 * sum(sizes), _MATRICES.get(model, 8)
     else:
-        is_plain = not is_fused(config.get("backend", "reference"), device)
+        is_plain = backend_spec(config.get("backend", "reference"), device).keeps_edge_tensors
         by_edge = 2 * GAUSSIANS if model == "monet" else 9 if is_plain else 0
         states = (layers + 3) * hidden * max(sizes) * (4 + 3 * by_edge)
         inputs, matrices = (280 if model == "splinecnn" else 44) * sum(sizes), _MATRICES.get(model, 1)

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch_geometric.data import Data
 
-from engine.dynamics.backend_choice import is_fused
+from engine.backends.registry import backend_spec
 from engine.models.network import Classifier
 from engine.training.cuda_graph import Replayed
 from engine.training.metrics import METRICS
@@ -20,9 +20,7 @@ class NodeTrainer:
         settings, device = network.settings, network.inputs.graph.degree.device
         self.network, self.metric = network, METRICS[settings["metric"]]
         # Recomputing saves and restores the generator's state, which a CUDA graph cannot record.
-        recorded = (
-            device.type == "cuda" and is_fused(settings.get("backend", "reference"), device) and not network.segment
-        )
+        recorded = backend_spec(settings.get("backend", "reference"), device).can_record and not network.segment
         self.optimizer = torch.optim.Adam(
             network.parameter_groups(),
             lr=settings["lr"],

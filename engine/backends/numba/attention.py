@@ -7,13 +7,13 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
+from engine.backends.numba.kernels import attention, block_attention
+from engine.backends.numba.kernels.attention import Gradients, Scores
+from engine.backends.numba.kernels.launch import FLOATS_WORTH_A_THREAD
+from engine.backends.numba.kernels.tiles import parts
+from engine.backends.numba.kernels.workspace import Workspace
+from engine.backends.numba.patterns import SignedPattern
 from engine.dynamics.attention import NEGATIVE_SLOPE
-from engine.dynamics.fused.patterns import SignedPattern
-from engine.kernels import attention, block_attention
-from engine.kernels.attention import Gradients, Scores
-from engine.kernels.launch import FLOATS_WORTH_A_THREAD
-from engine.kernels.tiles import parts
-from engine.kernels.workspace import Workspace
 
 
 class Score(Function):

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numba import float32
 
-from engine.kernels.arguments import Matrix
-from engine.kernels.lanes import WIDTH, load, multiply_add, store, zeros
-from engine.kernels.launch import helper
+from engine.backends.numba.kernels.arguments import Matrix
+from engine.backends.numba.kernels.lanes import WIDTH, load, multiply_add, store, zeros
+from engine.backends.numba.kernels.launch import helper
 
 TILE = 48  # nodes
 MOST_PARTS, LEAST_PART = 64, 128

@@ -5,12 +5,12 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from engine.backends.numba.kernels.products import Block, scale_entries
+from engine.backends.numba.kernels.rows import Rows, compress
+from engine.backends.numba.kernels.stencil import Stencil
+from engine.backends.numba.kernels.visiting import visiting_order
 from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
-from engine.kernels.products import Block, scale_entries
-from engine.kernels.rows import Rows, compress
-from engine.kernels.stencil import Stencil
-from engine.kernels.visiting import visiting_order
 
 
 class SparseFeatures:

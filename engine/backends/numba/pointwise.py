@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
-from engine.kernels import pointwise
-from engine.kernels.workspace import Workspace
+from engine.backends.numba.kernels import pointwise
+from engine.backends.numba.kernels.workspace import Workspace
 
 
 def dropped(x: Tensor, gate: Tensor | None, seed: int, rate: float, space: Workspace) -> Tensor:

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from engine.kernels.arguments import Indices
-from engine.kernels.launch import Kernel
-from engine.kernels.rows import Rows, compress
+from engine.backends.numba.kernels.arguments import Indices
+from engine.backends.numba.kernels.launch import Kernel
+from engine.backends.numba.kernels.rows import Rows, compress
 
 CACHED_NODES = 2048  # with no more than these, a layer's states stay in one core's cache in any order
 ROUNDS = 6

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from engine.kernels.arguments import Floats, Indices, Matrix
-from engine.kernels.lanes import WIDTH, load, prefetch, store, zeros
-from engine.kernels.launch import Kernel
-from engine.kernels.rows import CHUNK, Rows, upcoming
+from engine.backends.numba.kernels.arguments import Floats, Indices, Matrix
+from engine.backends.numba.kernels.lanes import WIDTH, load, prefetch, store, zeros
+from engine.backends.numba.kernels.launch import Kernel
+from engine.backends.numba.kernels.rows import CHUNK, Rows, upcoming
 
 
 @Kernel

@@ -1,43 +1,39 @@
 """The operators of `Backend`, on the CPU kernels."""
 
-from functools import cached_property
+from functools import partial
 
 from torch import Tensor
 
+from engine.backends.numba.attention import Attend, Score, SelfAttend
+from engine.backends.numba.kernels.lanes import WIDTH
+from engine.backends.numba.kernels.workspace import Workspace
+from engine.backends.numba.padding import padded, trimmed
+from engine.backends.numba.patterns import GraphPattern, SignedPattern, SparseFeatures
+from engine.backends.numba.pointwise import DoubleWell, Drop, draw_seed, dropped
+from engine.backends.numba.products import Diffuse, Multiply, Propagate
+from engine.backends.numba.reaction import React
+from engine.backends.numba.transport import Transport
+from engine.backends.numba.upwind import FusedUpwind
 from engine.dynamics.backend import Backend, Step
-from engine.dynamics.fused.attention import Attend, Score, SelfAttend
-from engine.dynamics.fused.padding import padded, trimmed
-from engine.dynamics.fused.patterns import GraphPattern, SignedPattern, SparseFeatures
-from engine.dynamics.fused.pointwise import DoubleWell, Drop, draw_seed, dropped
-from engine.dynamics.fused.products import Diffuse, Multiply, Propagate
-from engine.dynamics.fused.reaction import React
-from engine.dynamics.fused.transport import Transport
-from engine.dynamics.fused.upwind import FusedUpwind
+from engine.dynamics.constants import derived
 from engine.dynamics.graph import Graph
 from engine.dynamics.potentials import well_decay
 from engine.dynamics.schemes import Scheme, Upwind
 from engine.dynamics.signed import SignedGraph
-from engine.kernels.lanes import WIDTH
-from engine.kernels.workspace import Workspace
 
 SPARSE_BELOW = 0.25  # the share of non-zero features
 
 
 class FusedBackend(Backend):
-    def __init__(self, features: Tensor) -> None:
-        super().__init__(features)
+    def __init__(self) -> None:
         self._space = Workspace()
         self._pattern: GraphPattern | None = None
         self._signed: SignedPattern | None = None
 
-    @cached_property
-    def _sparse_features(self) -> SparseFeatures | None:
-        is_sparse = self.features.count_nonzero() < min(SPARSE_BELOW * self.features.numel(), 2**31)
-        return SparseFeatures(self.features) if is_sparse and not self.features.requires_grad else None
-
-    def encode(self, weight: Tensor, rate: float) -> Tensor:
-        if not (sparse := self._sparse_features):
-            return super().encode(weight, rate)
+    def encode(self, x: Tensor, weight: Tensor, rate: float) -> Tensor:
+        if x.requires_grad or not (sparse := derived(x, SparseFeatures, partial(_if_sparse, x))):
+            return super().encode(x, weight, rate)
+        assert x.shape[1] == len(weight), "a kernel would read past the end"
         values = dropped(sparse.values, None, draw_seed(), rate, self._space) if rate else sparse.values
         product = Multiply.apply(padded(weight), values, sparse.by_node, sparse.by_feature, self._space)
         return trimmed(product, weight.shape[1])
@@ -101,3 +97,7 @@ class FusedBackend(Backend):
         if self._signed is None or self._signed.signed is not signed:
             self._signed = SignedPattern(self._graph_pattern(signed.graph), signed)
         return self._signed
+
+
+def _if_sparse(x: Tensor) -> SparseFeatures | None:
+    return SparseFeatures(x) if x.count_nonzero() < min(SPARSE_BELOW * x.numel(), 2**31) else None

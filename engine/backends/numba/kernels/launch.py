@@ -16,8 +16,8 @@ from typing import Any, get_type_hints
 import numba
 import torch
 
+from engine.backends.numba.kernels.arguments import Layout
 from engine.home import home_path
-from engine.kernels.arguments import Layout
 
 FLOATS_WORTH_A_THREAD = 16_384
 

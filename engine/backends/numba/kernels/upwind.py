@@ -4,12 +4,12 @@ The step is  out = u + inertia (u − previous) − diffusion Gᵀ(conductance G
 with v = Gz / (|Gz| + softness) and z = uK. Without inertia, `previous` is None.
 """
 
-from engine.kernels.arguments import Matrix
-from engine.kernels.lanes import WIDTH, load, multiply_add, prefetch, store, where_positive, zeros
-from engine.kernels.launch import Kernel, helper
-from engine.kernels.rows import upcoming
-from engine.kernels.stencil import Drift, Spread, Stencil, Terms, drifted, node_ahead
-from engine.kernels.tiles import TILE, new_tiles, product, transposed
+from engine.backends.numba.kernels.arguments import Matrix
+from engine.backends.numba.kernels.lanes import WIDTH, load, multiply_add, prefetch, store, where_positive, zeros
+from engine.backends.numba.kernels.launch import Kernel, helper
+from engine.backends.numba.kernels.rows import upcoming
+from engine.backends.numba.kernels.stencil import Drift, Spread, Stencil, Terms, drifted, node_ahead
+from engine.backends.numba.kernels.tiles import TILE, new_tiles, product, transposed
 
 
 @Kernel

@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor
 
+from engine.backends.numba.backend import FusedBackend
+from engine.backends.numba.kernels.visiting import CACHED_NODES
 from engine.dynamics.backend import Backend
 from engine.dynamics.equations import Weights
-from engine.dynamics.fused.backend import FusedBackend
 from engine.dynamics.graph import Graph
 from engine.dynamics.schemes import Upwind
 from engine.dynamics.signed import SignedGraph
-from engine.kernels.visiting import CACHED_NODES
 
 NODES, CHANNELS = CACHED_NODES + 100, 16  # enough to be renumbered, and shared among threads
 TOLERANCE = 1e-3  # of the largest value
@@ -29,7 +29,7 @@ def _results(kind: type[Backend]) -> list[Tensor]:
     u = torch.arange(NODES * CHANNELS, dtype=torch.float32).sin().view(NODES, CHANNELS).requires_grad_()
     # It only moves the channels along, so nothing is rounded, and yet it is not its own transpose.
     kernel = torch.eye(CHANNELS, dtype=torch.float32).roll(1, dims=1).requires_grad_()
-    backend = kind(u)
+    backend = kind()
     spread = backend.propagate(SignedGraph(graph, graph.weight), u)
     stepped = backend.stepper(Upwind(graph, Weights(0.5, 0.2, 0.3)))(u, spread, kernel)
     return [stepped.detach(), *torch.autograd.grad(stepped.square().sum(), (u, kernel))]

@@ -26,8 +26,7 @@ MOST_VERSIONS = 256
 class CompiledBackend(Backend):
     """`options` go to torch.compile."""
 
-    def __init__(self, features: Tensor, **options: object) -> None:
-        super().__init__(features)
+    def __init__(self, **options: object) -> None:
         self._propagate, self._attend, self._step, self._transport = (
             _compiled(function, options) for function in (SignedGraph.propagate, attend, Scheme.step, transport)
         )

@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from engine.kernels.arguments import Floats, Matrix
-from engine.kernels.lanes import WIDTH, load, multiply_add, prefetch, store, total, where_positive, zeros
-from engine.kernels.launch import Kernel, helper
-from engine.kernels.rows import upcoming
-from engine.kernels.stencil import Drift, Spread, Stencil, Terms, drifted
-from engine.kernels.tiles import TILE, bounds, new_tiles, product, transposed
+from engine.backends.numba.kernels.arguments import Floats, Matrix
+from engine.backends.numba.kernels.lanes import WIDTH, load, multiply_add, prefetch, store, total, where_positive, zeros
+from engine.backends.numba.kernels.launch import Kernel, helper
+from engine.backends.numba.kernels.rows import upcoming
+from engine.backends.numba.kernels.stencil import Drift, Spread, Stencil, Terms, drifted
+from engine.backends.numba.kernels.tiles import TILE, bounds, new_tiles, product, transposed
 
 
 class Inputs(NamedTuple):

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from engine.kernels.arguments import Floats, Indices, Matrix
-from engine.kernels.lanes import WIDTH, load, prefetch, store
-from engine.kernels.launch import Kernel, helper
-from engine.kernels.tiles import TILE, new_tiles, product
+from engine.backends.numba.kernels.arguments import Floats, Indices, Matrix
+from engine.backends.numba.kernels.lanes import WIDTH, load, prefetch, store
+from engine.backends.numba.kernels.launch import Kernel, helper
+from engine.backends.numba.kernels.tiles import TILE, new_tiles, product
 
 NODES_AHEAD = 8
 

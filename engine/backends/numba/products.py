@@ -6,11 +6,11 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
-from engine.dynamics.fused.patterns import SignedPattern
-from engine.kernels import products
-from engine.kernels.lanes import WIDTH
-from engine.kernels.rows import CHUNK, Rows, chunks
-from engine.kernels.workspace import Workspace
+from engine.backends.numba.kernels import products
+from engine.backends.numba.kernels.lanes import WIDTH
+from engine.backends.numba.kernels.rows import CHUNK, Rows, chunks
+from engine.backends.numba.kernels.workspace import Workspace
+from engine.backends.numba.patterns import SignedPattern
 
 
 class Multiply(Function):

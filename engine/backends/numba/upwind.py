@@ -8,15 +8,15 @@ from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
-from engine.dynamics.fused.padding import padded, trimmed
-from engine.dynamics.fused.patterns import GraphPattern, SignedPattern
-from engine.dynamics.fused.products import add_blocks
+from engine.backends.numba.kernels.stencil import Drift, Spread, Terms, spread
+from engine.backends.numba.kernels.tiles import parts
+from engine.backends.numba.kernels.upwind import step
+from engine.backends.numba.kernels.upwind_gradients import Gradients, Inputs, step_gradients, weight_gradients
+from engine.backends.numba.kernels.workspace import Workspace
+from engine.backends.numba.padding import padded, trimmed
+from engine.backends.numba.patterns import GraphPattern, SignedPattern
+from engine.backends.numba.products import add_blocks
 from engine.dynamics.schemes import Upwind
-from engine.kernels.stencil import Drift, Spread, Terms, spread
-from engine.kernels.tiles import parts
-from engine.kernels.upwind import step
-from engine.kernels.upwind_gradients import Gradients, Inputs, step_gradients, weight_gradients
-from engine.kernels.workspace import Workspace
 
 
 class FusedUpwind:

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numba import float32
 
-from engine.kernels.arguments import Indices, Matrix
-from engine.kernels.attention import Gradients, Scores, slope_at
-from engine.kernels.lanes import WIDTH, load, store, total, zeros
-from engine.kernels.launch import Kernel, helper
-from engine.kernels.products import Block
+from engine.backends.numba.kernels.arguments import Indices, Matrix
+from engine.backends.numba.kernels.attention import Gradients, Scores, slope_at
+from engine.backends.numba.kernels.lanes import WIDTH, load, store, total, zeros
+from engine.backends.numba.kernels.launch import Kernel, helper
+from engine.backends.numba.kernels.products import Block
 
 
 @helper

@@ -6,10 +6,10 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
-from engine.dynamics.fused.patterns import GraphPattern
+from engine.backends.numba.kernels import transport
+from engine.backends.numba.kernels.workspace import Workspace
+from engine.backends.numba.patterns import GraphPattern
 from engine.dynamics.transport import CONTRAST
-from engine.kernels import transport
-from engine.kernels.workspace import Workspace
 
 
 class Transport(Function):

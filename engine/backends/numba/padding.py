@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn.functional import pad
 
-from engine.kernels.lanes import WIDTH
+from engine.backends.numba.kernels.lanes import WIDTH
 
 
 def padded(x: Tensor) -> Tensor:

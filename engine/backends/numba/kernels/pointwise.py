@@ -2,9 +2,9 @@
 
 from numba import float32, uint32, uint64
 
-from engine.kernels.arguments import Floats, Matrix
-from engine.kernels.lanes import WIDTH, load, root, store
-from engine.kernels.launch import Kernel, helper
+from engine.backends.numba.kernels.arguments import Floats, Matrix
+from engine.backends.numba.kernels.lanes import WIDTH, load, root, store
+from engine.backends.numba.kernels.launch import Kernel, helper
 
 
 @helper

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32
 
-from engine.kernels.arguments import Floats, Matrix
-from engine.kernels.lanes import WIDTH, load, prefetch, store, total, where_positive, zeros
-from engine.kernels.launch import Kernel, helper
-from engine.kernels.rows import CHUNK, Rows, upcoming
-from engine.kernels.sigmoids import exponential
-from engine.kernels.tiles import bounds
+from engine.backends.numba.kernels.arguments import Floats, Matrix
+from engine.backends.numba.kernels.lanes import WIDTH, load, prefetch, store, total, where_positive, zeros
+from engine.backends.numba.kernels.launch import Kernel, helper
+from engine.backends.numba.kernels.rows import CHUNK, Rows, upcoming
+from engine.backends.numba.kernels.sigmoids import exponential
+from engine.backends.numba.kernels.tiles import bounds
 
 
 class Scores(NamedTuple):

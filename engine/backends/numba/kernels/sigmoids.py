@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from engine.kernels.lanes import ROUNDER, power_of_two, where_positive
-from engine.kernels.launch import helper
+from engine.backends.numba.kernels.lanes import ROUNDER, power_of_two, where_positive
+from engine.backends.numba.kernels.launch import helper
 
 _LARGEST = 80.0  # beyond it, an exponential or its inverse would leave float32
 _LOG2_E = 1.4426950408889634

@@ -7,11 +7,11 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
+from engine.backends.numba.kernels import batch_norm
+from engine.backends.numba.kernels.rows import CHUNK, chunks
+from engine.backends.numba.kernels.workspace import Workspace
+from engine.backends.numba.pointwise import draw_seed, dropped
 from engine.dynamics.backend import NORM_EPSILON
-from engine.dynamics.fused.pointwise import draw_seed, dropped
-from engine.kernels import batch_norm
-from engine.kernels.rows import CHUNK, chunks
-from engine.kernels.workspace import Workspace
 
 
 class React(Function):

@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from engine.kernels.arguments import Floats, Matrix
-from engine.kernels.lanes import WIDTH, load, prefetch, store, where_positive, zeros
-from engine.kernels.launch import Kernel, helper
-from engine.kernels.rows import Rows, upcoming
-from engine.kernels.sigmoids import exponential, sigmoid, tanh
+from engine.backends.numba.kernels.arguments import Floats, Matrix
+from engine.backends.numba.kernels.lanes import WIDTH, load, prefetch, store, where_positive, zeros
+from engine.backends.numba.kernels.launch import Kernel, helper
+from engine.backends.numba.kernels.rows import Rows, upcoming
+from engine.backends.numba.kernels.sigmoids import exponential, sigmoid, tanh
 
 
 class Links(NamedTuple):

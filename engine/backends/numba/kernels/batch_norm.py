@@ -1,9 +1,9 @@
 """Batch norm over the nodes, with the ReLU that follows it."""
 
-from engine.kernels.arguments import Matrix
-from engine.kernels.lanes import WIDTH, load, store, where_positive, zeros
-from engine.kernels.launch import Kernel
-from engine.kernels.rows import CHUNK
+from engine.backends.numba.kernels.arguments import Matrix
+from engine.backends.numba.kernels.lanes import WIDTH, load, store, where_positive, zeros
+from engine.backends.numba.kernels.launch import Kernel
+from engine.backends.numba.kernels.rows import CHUNK
 
 
 @Kernel

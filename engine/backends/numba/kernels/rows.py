@@ -6,8 +6,8 @@ import torch
 from numba import int64, uint64
 from torch import Tensor
 
-from engine.kernels.arguments import Indices
-from engine.kernels.launch import helper
+from engine.backends.numba.kernels.arguments import Indices
+from engine.backends.numba.kernels.launch import helper
 
 LOOK_AHEAD = 8
 CHUNK = 64  # a sum over the nodes takes this many rows at a time, so that the number of threads does not change it

@@ -1,0 +1,1 @@
+"""Faster replacements for the operators of `dynamics.backend.Backend`, and the registry that chooses among them."""
