@@ -13,7 +13,7 @@ from engine.figures.animation import panels_gif
 from engine.figures.captions import scored_caption
 from engine.figures.exports import WRITERS, feature_table, prediction_table
 from engine.figures.player import Panel, trajectory_panel
-from engine.figures.strip_svg import strip_svg
+from engine.figures.printed.strip import strip_sheet
 from engine.runs.run import Run
 
 
@@ -24,7 +24,7 @@ def export_gif(runs: Sequence[Run]) -> bytes:
 
 def export_strip(runs: Sequence[Run]) -> bytes:
     """Some still layers of each, as SVG."""
-    return strip_svg(direction_panels(runs))
+    return strip_sheet(direction_panels(runs)).content("svg")
 
 
 def direction_panels(runs: Sequence[Run]) -> list[Panel]:

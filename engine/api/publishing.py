@@ -17,8 +17,9 @@ from engine.errors import OrreryError, unknown
 from engine.experiments.comparison import QUANTITIES, recorded_quantities
 from engine.figures.captions import MAIN_MEASURES, MEASURES, model_caption
 from engine.figures.inline import InlinePlayer
+from engine.figures.means import describe_means
 from engine.figures.player import Panel, trajectory_panel
-from engine.figures.printed.curves import depth_sheet, measures_sheet
+from engine.figures.printed.curves import means_sheet, measures_sheet
 from engine.figures.printed.kinds import FIGURES, FORMATS, WIDTH
 from engine.figures.printed.sheet import Sheet
 from engine.figures.printed.spectra import frequencies_sheet, spectrum_sheet
@@ -95,7 +96,9 @@ def _by_depth(sweep: object, measures: Sequence[str], width: float) -> Sheet:
         raise OrreryError("The figure 'depth' draws one measure.")
     if measure not in QUANTITIES or all(QUANTITIES[measure].of(run) is None for run in runs):
         raise unknown("measure of these runs", measure, recorded_quantities(runs))
-    return depth_sheet(runs, options, measure, width)
+    if len((chart := describe_means(runs, options, "layers", measure)).places) < 2:
+        raise OrreryError("A figure by depth needs a sweep over two depths or more, such as layers 2, 8 and 32.")
+    return means_sheet(chart, width)
 
 
 def _by_layer(sources: Sequence[Source], measures: Sequence[str], width: float) -> Sheet:

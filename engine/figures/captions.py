@@ -168,6 +168,12 @@ def value_title(option: str, value: object) -> str:
     return "–" if value is None else ("on" if value else "off") if isinstance(value, bool) else str(value)
 
 
+def named_value(option: str, value: object) -> str:
+    """Such as "GCN", or "Depth 8"."""
+    title = value_title(option, value)
+    return title if option in ("model", "dataset", "metric") else f"{option_title(option)} {title}"
+
+
 def sweep_caption(state: SweepState) -> str:
     failed = f", {len(state.failed):,} failed" if state.failed else ""
     left = f", about {duration(state.seconds_left)} left" if state.seconds_left else ""

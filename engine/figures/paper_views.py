@@ -9,9 +9,10 @@ from engine.experiments.papers.records import Records
 from engine.experiments.papers.study import Study
 from engine.experiments.papers.verdicts import CellResult, judge_cells
 from engine.figures.captions import counted
-from engine.figures.comparison import add_means, lay_axes
+from engine.figures.comparison import means_figure
+from engine.figures.means import MeanLine, MeansChart
 from engine.figures.papers import Source, protocol, quoted_text, score_title
-from engine.figures.style import NEUTRAL, blank_figure
+from engine.figures.style import NEUTRAL
 from engine.figures.summaries import with_spread
 
 _MARKS = {"unclear": ("?", NEUTRAL), "matches": ("≈", "#14a38b"), "higher": ("▲", "#6b74e0"), "lower": ("▼", "#d9771a")}
@@ -41,17 +42,15 @@ def study_grid(study: Study, panel: str, records: Records) -> str:
 def study_figure(study: Study, panel: str, records: Records, source: Source) -> go.Figure:
     """The measured means alone, for a study whose columns are numbers."""
     results = [result for result in judge_cells(study, records) if result.cell.panel == panel]
-    figure = blank_figure(
-        380,
-        xaxis_title=study.axis,
-        yaxis_title=f"{score_title(study)} of {source.words}, %",
-        showlegend=True,
-    )
-    for number, row in enumerate(dict.fromkeys(result.cell.row for result in results)):
+    lines = []
+    for row in dict.fromkeys(result.cell.row for result in results):
         if means := {int(cell.column): ours for cell, ours, _, _ in results if cell.row == row and ours}:
-            add_means(figure, escape(row), number, means, True, PERCENT)
-    figure.update_traces(hoverinfo="name+y", selector={"showlegend": None}).update_yaxes(hoverformat=".1f")
-    return lay_axes(figure, sorted({int(result.cell.column) for result in results}), True, PERCENT)
+            lines.append(MeanLine.of(row, means, PERCENT))
+    places, title = (
+        sorted({int(result.cell.column) for result in results}),
+        f"{score_title(study)} of {source.words}, %",
+    )
+    return means_figure(MeansChart(study.axis or "", title, places, lines, PERCENT, ".1f"), 380)
 
 
 def _cell(result: CellResult) -> str:

@@ -17,8 +17,8 @@ from engine.analysis.trajectories import trace
 from engine.figures.animation import panels_gif
 from engine.figures.film import films
 from engine.figures.player import by_features, still_layers, trajectory_panel
+from engine.figures.printed.strip import strip_sheet
 from engine.figures.strip import strip_figure
-from engine.figures.strip_svg import strip_svg
 from engine.figures.tables import figure_csv
 from engine.tasks.forward_pass import ForwardPass
 from tests.graphs import random_data
@@ -110,6 +110,7 @@ def test_a_strip_has_every_node_in_each_still_and_its_text_stays_text():
     drawn = table.loc[f"{title}, layer 1"].loc[paths.names, ["x", "y"]].to_numpy()
     assert drawn == pytest.approx(paths.plane[1] / np.linalg.norm(paths.plane, axis=2).max(), abs=1e-3)
     assert "<i>" not in str(figure.to_dict())
-    drawing = ElementTree.fromstring(strip_svg(panels))
-    assert title in [element.text for element in drawing]
-    assert sum(element.get("d", "").count("M") for element in drawing) == 2 * NODES
+    printed = strip_sheet(panels)
+    assert title in ElementTree.fromstring(printed.content("svg")).itertext()
+    for axes, dots in zip(printed.axes, figure.data[:2], strict=True):
+        assert np.allclose(axes.collections[0].get_offsets(), np.column_stack([dots.x, dots.y]), atol=1e-6)

@@ -58,12 +58,11 @@ def test_the_tables_say_what_else_the_presets_changed(scored):
     assert ALSO_CHANGED not in summary_rows(scored(alike, 0.5, 0.6, 0.7, 0.8), alike.varied)[0]
 
 
-def test_intervals_need_three_seeds_and_stay_within_what_an_accuracy_can_be(scored):
+def test_bands_stay_within_what_an_accuracy_can_be(scored):
     grid = make_grid({"seed": range(3), "dataset": "karate", "model": "gcn", "layers": "2,4"})
     runs = scored(grid, 0.2, 0.6, 1.0, 1.0, 0.6, 1.0)
-    assert sorted(set(sweep_figure(runs[:4], ["layers"], "layers", "val_accuracy").data[0].y)) == [60, 80]
     band = sweep_figure(runs, ["layers"], "layers", "val_accuracy").data[0]
-    assert (min(band.y), max(band.y)) == (0, 100)
+    assert 0 < min(band.y) < max(band.y) == 100
     bar = sweep_figure(runs, ["model"], "model", "val_accuracy").data[0]
     assert 0 <= bar.y[0] - bar.error_y.arrayminus[0] < bar.y[0] + bar.error_y.array[0] <= 100 + 1e-9
 

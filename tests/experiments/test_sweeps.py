@@ -227,7 +227,7 @@ def test_intervals_and_paired_differences_are_scipys(swept):
     assert turned["mlp", 1].mean == pytest.approx(-found["gcn", 1].mean) and len(turned) == 2
 
     band, line, points, _, flat, _ = sweep_figure(runs, grid.varied, "cns_per_class", "test_accuracy").data
-    assert (band.y[-1], band.y[0]) == pytest.approx(stats.ttest_1samp(gcn, 0).confidence_interval())
+    assert (band.y[-1], band.y[0]) == pytest.approx([stats.tmean(gcn) + sign * stats.tstd(gcn) for sign in (-1, 1)])
     assert (line.name, flat.name, flat.y[0]) == ("GCN", "MLP", flat.y[1])
     assert [100 * engine.get_run(run_id).test_accuracy for run_id in points.customdata] == list(points.y)
 

@@ -7,37 +7,25 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from engine.analysis.measures import LayerMeasures
-from engine.errors import OrreryError
-from engine.experiments.comparison import QUANTITIES, grouped, quantity_title, summary_of, with_metric
 from engine.figures.captions import MEASURES
-from engine.figures.comparison import WIDE_RANGE, named_value
+from engine.figures.means import BAND, MeansChart
 from engine.figures.printed.sheet import Sheet, as_text, pen, sheet
-from engine.runs.run import Run
 
 PANEL_INCHES = 1.6  # the least width of a measure's axes
 MOST_MARKED = 20  # layers
 
 
-def depth_sheet(runs: Sequence[Run], options: Sequence[str], measure: str, width: float) -> Sheet:
-    """A line for each combination of the other options, in a band of one standard deviation."""
-    if len(depths := sorted({run.config["layers"] for run in runs if "layers" in run.config})) < 2:
-        raise OrreryError("A figure by depth needs a sweep over two depths or more, such as layers 2, 8 and 32.")
-    others = [name for name in with_metric(options, runs) if name != "layers"] or ["model"]
+def means_sheet(chart: MeansChart, width: float) -> Sheet:
+    """Of a chart whose x axis is a scale."""
     with sheet(width, min(0.62 * width, 2.6)) as figure:
-        axes, lines, names = figure.subplots(), [], []
-        for number, (key, series) in enumerate(grouped(runs, others).items()):
-            at = {depth: [run for run in series if run.config.get("layers", depth) == depth] for depth in depths}
-            found = {depth: each for depth, here in at.items() if (each := summary_of(here, QUANTITIES[measure]))}
-            means, spreads = np.array([(each.mean, each.spread or 0) for each in found.values()]).reshape(-1, 2).T
-            lines += axes.plot(list(found), means, **pen(number))
-            band = np.clip([means - spreads, means + spreads], *QUANTITIES[measure].bounds)
-            axes.fill_between(list(found), band[0], band[1], color=pen(number)["color"], alpha=0.18, linewidth=0)
-            names.append(", ".join(named_value(name, x) for name, x in zip(others, key, strict=True) if x is not None))
-        axes.set(xlabel="Layers", ylabel=as_text(quantity_title(measure, runs)))
-        axes.set_xscale("log" if WIDE_RANGE * depths[0] <= depths[-1] else "linear")
-        axes.set_xticks(depths, map(str, depths))
+        axes, drawn = figure.subplots(), []
+        for number, line in enumerate(chart.lines):
+            drawn += axes.plot(line.x, line.means, **pen(number))
+            axes.fill_between(line.x, line.lows, line.highs, color=pen(number)["color"], alpha=0.18, linewidth=0)
+        axes.set(xlabel=as_text(chart.x_title), ylabel=as_text(chart.y_title), xscale=chart.x_scale)
+        axes.set_xticks(chart.places, map(str, chart.places))
         axes.xaxis.set_minor_locator(NullLocator())
-        figure.add_legend(lines, names)
+        figure.add_legend(drawn, [line.name for line in chart.lines], BAND)
     return figure
 
 

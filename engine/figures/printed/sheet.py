@@ -18,7 +18,7 @@ LINE_INCHES, LETTER_INCHES, KEY_INCHES = 0.16, 0.06, 0.34  # in a legend
 _MARKERS, _DASHES = "os^Dv<>P", ("-", "--", "-.", ":")
 _STYLE = {
     "font.size": POINTS,
-    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), POINTS - 1),
+    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize"), POINTS - 1),
     "axes.titlesize": POINTS,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
@@ -29,6 +29,7 @@ _STYLE = {
     "lines.linewidth": 1.1,
     "lines.markersize": 3,
     "pdf.fonttype": 42,  # publishers refuse Type 3
+    "svg.fonttype": "none",  # text stays text, to search and to edit
     "savefig.dpi": 300,
 }
 
@@ -47,15 +48,15 @@ class Sheet(Figure):
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return self.content("png"), {"width": round(150 * self.get_figwidth())}
 
-    def add_legend(self, handles: Sequence[Artist], labels: Iterable[str]) -> None:
+    def add_legend(self, handles: Sequence[Artist], labels: Iterable[str], title: str | None = None) -> None:
         """Under the axes, in as many columns as fit. The sheet grows by its height."""
         if texts := [as_text(label, int((self.get_figwidth() - KEY_INCHES) / LETTER_INCHES)) for label in labels]:
             widest = KEY_INCHES + LETTER_INCHES * max(len(line) for text in texts for line in text.splitlines() or " ")
             columns = max(1, min(len(texts), int(self.get_figwidth() / widest)))
             columns = math.ceil(len(texts) / math.ceil(len(texts) / columns))  # evenly filled
             lines = sum(text.count("\n") + 1 for text in texts)
-            self.set_figheight(self.get_figheight() + LINE_INCHES * math.ceil(lines / columns))
-            self.legend(handles, texts, loc="outside lower center", ncols=columns)
+            self.set_figheight(self.get_figheight() + LINE_INCHES * (math.ceil(lines / columns) + bool(title)))
+            self.legend(handles, texts, loc="outside lower center", ncols=columns, title=title)
 
 
 @contextmanager

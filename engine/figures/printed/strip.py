@@ -1,4 +1,4 @@
-"""The strip of still layers, with as many as fit the width."""
+"""The strip of still layers in Matplotlib, with as many as fit the width."""
 
 from collections.abc import Sequence
 from colorsys import hls_to_rgb
@@ -9,43 +9,41 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
-from engine.figures.film import Film, films
-from engine.figures.player import Panel, still_layers
+from engine.figures.player import Panel
 from engine.figures.printed.sheet import LETTER_INCHES, POINTS, Sheet, as_text, sheet
-from engine.figures.strip import RIM, STILLS, dot_radius
+from engine.figures.stills import RIM, STILLS, Row, Still, describe_strip
 from engine.figures.style import INK, SHADE
 
+PAGE_INCHES = 7
 STILL_INCHES, WORDS_INCHES = 0.8, 0.62  # the least width of a still, and the height of a row's title and captions
-MOST_CLASSES = 20  # in the legend
+GROUPS_AN_INCH = 6.2  # more than these leave the strip without a legend
 
 
-def strip_sheet(panels: Sequence[Panel], width: float) -> Sheet:
-    rows = films(panels)
+def strip_sheet(panels: Sequence[Panel], width: float = PAGE_INCHES) -> Sheet:
     columns = int(np.clip(width / STILL_INCHES, 2, STILLS))
+    rows, _, legend = describe_strip(panels, columns)
     with sheet(width, len(rows) * (width / columns + WORDS_INCHES)) as figure:
-        for part, film in zip(figure.subfigures(len(rows), squeeze=False)[:, 0], rows, strict=True):
-            title = as_text(film.title, int(0.85 * width / LETTER_INCHES))
+        for part, row in zip(figure.subfigures(len(rows), squeeze=False)[:, 0], rows, strict=True):
+            title = as_text(row.title, int(0.85 * width / LETTER_INCHES))
             part.suptitle(title, x=0.01, ha="left", fontsize=POINTS, fontweight="bold")
-            for place, layer in enumerate(still_layers(film.last_still, columns), start=1):
-                _still(part.add_subplot(1, columns, place), film, layer, width / columns)
-        if len(legend := {name: colour for film in rows for name, colour in film.legend.items()}) <= MOST_CLASSES:
+            for place, still in enumerate(row.stills, start=1):
+                _still(part.add_subplot(1, columns, place), row, still, width / columns)
+        if len(legend) <= GROUPS_AN_INCH * width:
             dots = [Line2D([], [], linestyle="", marker="o", color=_rgb(colour)) for colour in legend.values()]
             figure.add_legend(dots, legend)
     return figure
 
 
-def _still(axes: Axes, film: Film, layer: int, inches: float) -> None:
-    colours, order = np.array([_rgb(colour) for colour in film.colours])[film.shades[layer]], film.order
-    if film.in_disc:
+def _still(axes: Axes, row: Row, still: Still, inches: float) -> None:
+    (x, y), colours, cns = still.points.T, np.array([_rgb(colour) for colour in row.colours])[still.shades], row.is_cn
+    if row.in_disc:
         axes.add_patch(Circle((0, 0), RIM, color=SHADE, linewidth=0, zorder=0))
-    x, y = film.points[layer].T
-    axes.scatter(x[order], y[order], (1.2 * inches * dot_radius(film)) ** 2, colours[order], linewidths=0)
-    if film.cns:
-        axes.scatter(x[film.cns], y[film.cns], 9, colours[film.cns], marker="D", edgecolors=INK, linewidths=0.4)
+    axes.scatter(x, y, (1.2 * inches * row.radius) ** 2, colours, linewidths=0, clip_on=False)
+    if cns.any():
+        axes.scatter(x[cns], y[cns], 9, colours[cns], marker="D", edgecolors=INK, linewidths=0.4)
     axes.set(xlim=(-RIM, RIM), ylim=(-RIM, RIM), xticks=[], yticks=[], aspect="equal", anchor="N", frame_on=False)
-    phrases = (phrase for text in film.captions(layer) for phrase in text.split(", "))
-    captions = [f"Layer {layer}", *(as_text(phrase, int(inches / 0.052)) for phrase in phrases)]
-    axes.set_xlabel("\n".join(captions), fontsize=POINTS - 2, labelpad=2)
+    phrases = (as_text(phrase, int(inches / 0.052)) for text in still.captions for phrase in text.split(", "))
+    axes.set_xlabel("\n".join([f"Layer {still.layer}", *phrases]), fontsize=POINTS - 2, labelpad=2)
 
 
 def _rgb(colour: str) -> tuple[float, float, float]:

@@ -139,7 +139,7 @@ def of_sweep(state: SweepState) -> list[Block]:
         blocks += [
             Charts([figure]),
             Text(
-                "A point is one run, and a band is the 95% interval of the mean. The table has mean ± deviation.",
+                "A point is one run. The chart and the table give the mean ± one standard deviation.",
                 "note",
             ),
             Grid(summary_rows(runs, options)),

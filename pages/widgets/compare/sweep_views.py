@@ -52,7 +52,7 @@ def sweep_view(sweep: Sweep, runs: list[Run]) -> None:
         if run_id := point.get("customdata"):
             go_to("train", {RUN: run_id})
     st.caption(
-        f"A point is one run: click it to open it. From {FEWEST_RUNS} runs on, the mean has its 95% interval. "
+        "A point is one run: click it to open it. "
         "Choose settings by the validation score, and keep the test scores for reporting."
     )
 

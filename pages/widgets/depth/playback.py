@@ -14,7 +14,6 @@ from engine.figures.animation import panels_gif
 from engine.figures.captions import scored_caption
 from engine.figures.player import PLACE_MEANINGS, Panel, by_features, by_value, trajectory_panel
 from engine.figures.strip import strip_figure
-from engine.figures.strip_svg import strip_svg
 from pages.widgets.common.caching import cached
 from pages.widgets.common.charts import show_chart
 from pages.widgets.common.downloads import download_on_request
@@ -58,7 +57,7 @@ def strip(chosen: list[RunAtEpoch], controls: DeltaGenerator) -> None:
     panels = _panels(chosen, traced, colouring)
     controls.download_button(
         "SVG",
-        partial(strip_svg, panels),
+        partial(_svg, panels),
         "layers.svg",
         "image/svg+xml",
         help="This strip as a vector drawing on white, for a paper.",
@@ -67,6 +66,12 @@ def strip(chosen: list[RunAtEpoch], controls: DeltaGenerator) -> None:
     )
     show_chart(strip_figure(panels), "strip", "Still layers")
     _notes(chosen, traced, colouring)
+
+
+def _svg(panels: list[Panel]) -> bytes:
+    from engine.figures.printed.strip import strip_sheet  # late, so that the page need not wait for Matplotlib
+
+    return strip_sheet(panels).content("svg")
 
 
 def _choices(controls: DeltaGenerator, colourings: Sequence[str]) -> tuple[Place, str]:

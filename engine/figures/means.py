@@ -1,0 +1,70 @@
+"""What a chart of a measure against an option shows. Both `comparison.py` and `printed/curves.py` draw it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engine.experiments.comparison import QUANTITIES, Bounds, grouped, quantity_title, summary_of, with_metric
+from engine.experiments.statistics import Summary
+from engine.figures.captions import named_value, option_title, value_title
+from engine.runs.run import Run
+
+BAND = "Mean ± standard deviation"
+WIDE_RANGE = 8  # from the least value to the greatest, past which the axis is logarithmic
+
+
+class MeanLine(NamedTuple):
+    name: str
+    x: list[Any]
+    means: np.ndarray
+    lows: np.ndarray  # the band's edges
+    highs: np.ndarray
+    points: Sequence[tuple[Any, float, Run]]  # each run's x and y
+
+    @classmethod
+    def of(
+        cls, name: str, at: Mapping[Any, Summary], bounds: Bounds, points: Sequence[tuple[Any, float, Run]] = ()
+    ) -> "MeanLine":
+        """The band ends at the `bounds` of what the measure can be."""
+        means, spreads = np.array([(each.mean, each.spread or 0) for each in at.values()]).reshape(-1, 2).T
+        return cls(name, list(at), means, (means - spreads).clip(*bounds), (means + spreads).clip(*bounds), points)
+
+
+class MeansChart(NamedTuple):
+    x_title: str
+    y_title: str
+    places: list[Any]  # on the x axis: ascending numbers, or the names of categories
+    lines: list[MeanLine]
+    bounds: Bounds
+    digits: str
+
+    @property
+    def is_scale(self) -> bool:
+        return not any(isinstance(place, str) for place in self.places)
+
+    @property
+    def x_scale(self) -> str:
+        if not self.is_scale:
+            return "category"
+        return "log" if self.places and 0 < WIDE_RANGE * self.places[0] <= self.places[-1] else "linear"
+
+
+def describe_means(runs: Sequence[Run], options: Sequence[str], across: str, measure: str) -> MeansChart:
+    """A line for each combination of the other `options`."""
+    quantity, others = QUANTITIES[measure], [name for name in with_metric(options, runs) if name != across]
+    values = [value for value in dict.fromkeys(run.config.get(across) for run in runs) if value is not None]
+    if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
+        places: dict[Any, Any] = {value: value for value in sorted(values)}
+    else:
+        places = {value: value_title(across, value) for value in values}
+    lines, others = [], others or ["model"] * (across != "model")
+    for key, series in grouped(runs, others).items():
+        name = ", ".join(named_value(option, x) for option, x in zip(others, key, strict=True) if x is not None)
+        # A model that lacks the option is the same all along the axis.
+        at = {x: [run for run in series if run.config.get(across, value) == value] for value, x in places.items()}
+        means = {x: found for x, here in at.items() if (found := summary_of(here, quantity))}
+        points = [(x, y, run) for x, here in at.items() for run in here if (y := quantity.of(run)) is not None]
+        lines.append(MeanLine.of(name or "All runs", means, quantity.bounds, points))
+    titles = option_title(across), quantity_title(measure, runs)
+    return MeansChart(*titles, list(places.values()), lines, quantity.bounds, quantity.digits)
