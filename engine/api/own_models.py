@@ -7,13 +7,24 @@ from typing import Any
 
 from engine.api.access import require_writable
 from engine.errors import OrreryError, quoted
+from engine.models.lookup import has_changed
 from engine.models.own import offered
 from engine.models.own.arguments import PREFIX, as_settings
-from engine.models.own.model import IN_PYTHON, SOURCE, OwnModel, is_own
+from engine.models.own.model import IN_PYTHON, OwnModel, is_own
 from engine.models.registry import MODELS
-from engine.options import Settings
 from engine.runs.run import Run
 from engine.tasks.nodes.config import OPTIONS, declared_options
+
+__all__ = [
+    "has_changed",
+    "model_settings",
+    "named_models",
+    "refresh_models",
+    "require_code",
+    "serve_models",
+    "serves_models",
+    "settings_of",
+]
 
 
 def named_models(models: Sequence[Any]) -> list[str]:
@@ -87,11 +98,6 @@ def serves_models() -> bool:
 def refresh_models() -> list[str]:
     """Take in any edit of the served files, and give a message for each that cannot be imported."""
     return list(offered.refresh().values())
-
-
-def has_changed(settings: Settings) -> bool:
-    """Whether a run's model is a user's own, and has been edited since."""
-    return (model := offered.OFFERED.get(settings["model"])) is not None and model.digest != settings[SOURCE.name]
 
 
 def _written(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,14 +8,14 @@ from engine.api.datasets import fetch_to_train
 from engine.api.runs import baseline_config, find_run, open_store
 from engine.data.files import Progress
 from engine.errors import OrreryError
-from engine.models.own.model import is_own
-from engine.models.own.offered import import_problem
+from engine.models.lookup import import_problem, needs_this_process
 from engine.options import Settings
 from engine.runs.store import new_run_id
 from engine.runs.supervisor import supervised_worker
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.registry import task_of
 from engine.training.config import RunConfig
+from engine.training.functions import functions_in
 
 DEEP = 64
 
@@ -28,7 +28,9 @@ def serving_queue() -> AbstractContextManager[None]:
 def submit(config: RunConfig, progress: Progress | None = None, **facts: Any) -> str:
     """Queue a run, once its files are on this machine, and give its id. `facts` are further fields of Run."""
     require_writable("train")
-    if is_own(config["model"]) and (problem := import_problem(config["model"])):
+    if needs_this_process(config) or functions_in(config):
+        raise OrreryError("This run takes a class or a function from Python, so only that program can train it.")
+    if problem := import_problem(config):
         raise OrreryError(problem)
     if task_of(config).dataset(config):
         fetch_to_train(config, progress)

@@ -15,13 +15,13 @@ from engine.errors import OrreryError
 from engine.experiments.remedies.candidates import candidates
 from engine.experiments.remedies.findings import Remedies, remedies_of
 from engine.home import folder, home_path, own_python
-from engine.models.own.model import IN_PYTHON
-from engine.models.own.offered import own_model, refresh
-from engine.models.registry import MODELS
+from engine.models.lookup import needs_this_process, require_code
+from engine.models.registry import is_known
 from engine.options import Option
 from engine.runs.ownership import is_owned, owning
 from engine.runs.run import Run
 from engine.tasks.nodes.config import NodeConfig
+from engine.training.functions import functions_in
 from engine.writing import write_whole
 
 __all__ = [
@@ -71,14 +71,12 @@ def search(run_id: str, minutes: float, on_tick: Callable[[bool], bool | None] =
     with owning(run_id, FOLDER, patience=2) as mine, open_store() as store:
         if not mine:
             raise OrreryError(f"Remedies for run {run_id} are being tried already.")
-        refresh()
         verdict = "exploded" if run.status == "diverged" else examine_run(run_id).diagnosis.verdict
-        chosen = [
-            each for each in candidates(config, run.depth, verdict) if not (each.keeps_layers and missing_code(run))
-        ]
+        missing = missing_code(run)
+        chosen = [each for each in candidates(config, run.depth, verdict) if not (each.keeps_layers and missing)]
         if not chosen:
-            raise OrreryError(f"No remedy applies to run {run_id}. {missing_code(run) or ''}".strip())
-        is_inline = config["model"].startswith(f"{IN_PYTHON}:")
+            raise OrreryError(f"No remedy applies to run {run_id}. {missing or ''}".strip())
+        is_inline = needs_this_process(config) or functions_in(config)
         with closing(InlinePool() if is_inline else LocalPool(None, len(chosen), [config["device"]])) as pool:
             stop = _file(run_id, STOP)
             Search(store, run, pool, deadline, lambda ended: on_tick(ended) or stop.exists()).run(chosen)
@@ -92,15 +90,17 @@ def can_try_remedies(run: Run) -> bool:
 
 def missing_code(run: Run) -> str | None:
     """Why the run's own layers cannot be tried, if they cannot."""
+    if not node_config(run):
+        return None
     try:
-        if node_config(run) and not own_model(run.config) and run.config["model"] not in MODELS:
-            return f"This Orrery has no model {run.config['model']}, so only its own models are tried."
+        require_code(run.config)
     except OrreryError:
         return (
             f"The code of {run.config['model']}, as it was in this run, is not loaded, so only Orrery's models are "
             "tried. To keep your layers, name its file when you start Orrery (--model, or --models for the app)."
         )
-    return None
+    name = run.config["model"]
+    return None if is_known(name) else f"This Orrery has no model {name}, so only its own models are tried."
 
 
 def start_search(run_id: str, minutes: float) -> None:

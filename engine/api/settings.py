@@ -1,17 +1,18 @@
 """A run's settings, and the options and models that they choose from. Importing this loads no numerical library."""
 
 from engine.models.own.arguments import Argument
-from engine.models.own.model import SOURCE
 from engine.models.registry import model_names, model_spec
 from engine.models.remedy_options import REMEDIES
+from engine.models.spec import SOURCE
 from engine.options import Option
 from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
 from engine.tasks.correspondence.equations import mesh_equations
-from engine.tasks.nodes.config import OPTIONS, NodeConfig, declared_options
-from engine.training.config import TRAINING, TrainingConfig
+from engine.tasks.nodes.config import OPTIONS, NodeConfig, declared_options, metrics_for
+from engine.training.config import NODE_RECIPE, TRAINING, TrainingConfig
 
 __all__ = [
     "MESH_MODELS",
+    "NODE_RECIPE",
     "OPTIONS",
     "REMEDIES",
     "SOURCE",
@@ -23,6 +24,7 @@ __all__ = [
     "TrainingConfig",
     "declared_options",
     "mesh_equations",
+    "metrics_for",
     "model_names",
     "model_spec",
 ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from engine.api.access import require_writable
 from engine.api.datasets import fetch_to_train
 from engine.experiments.extras import require_extra
-from engine.models.own.offered import reference_of
+from engine.models.lookup import reference_of
 from engine.options import Settings
 from engine.tasks.nodes.config import NodeConfig
 from engine.training.config import flags

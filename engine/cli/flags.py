@@ -49,12 +49,18 @@ def with_flags(
     """
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        own, flags = signature(command), (_parameter(config.options[name], lists) for name in only or config.options)
+        options = (config.options[name] for name in only or config.options)
+        own, flags = signature(command), (_parameter(each, lists) for each in options if has_flag(each))
         named = [parameter for parameter in own.parameters.values() if parameter.kind is not Parameter.VAR_KEYWORD]
         command.__signature__ = own.replace(parameters=[*flags, *named])  # type: ignore[attr-defined]
         return command
 
     return decorate
+
+
+def has_flag(option: Option) -> bool:
+    """One with a single choice is there for what Python can pass."""
+    return len(option.choices) != 1
 
 
 def _parameter(option: Option, lists: bool) -> Parameter:
@@ -63,7 +69,7 @@ def _parameter(option: Option, lists: bool) -> Parameter:
         kind, declared = bool, typer.Option(None, f"{flag(option.name)}/{flag('no_' + option.name)}", help=option.help)
     else:
         listed = f" One of: {', '.join(option.choices)}." if option.choices else ""
-        metavar = "NAME" if not option.bounds else "N" if isinstance(option.default, int) else "X"
+        metavar = "NAME" if not option.bounds else "N" if option.whole or isinstance(option.default, int) else "X"
         metavar = "true,false" if isinstance(option.default, bool) else f"{metavar},..." if lists else metavar
         kind, declared = str, typer.Option(None, flag(option.name), help=option.help + listed, metavar=metavar)  # type: ignore[assignment]
     return Parameter(option.name, Parameter.KEYWORD_ONLY, default=declared, annotation=kind | None)

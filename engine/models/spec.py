@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 
 from engine.models import formulas
 from engine.models.footprints import Footprint
-from engine.options import Option, Settings
+from engine.options import Option, Settings, Value
+
+
+class _Digest(Option):
+    def parse(self, raw: object) -> Value:
+        return str(raw)
+
+
+SOURCE = _Digest("source", "Source hash", "Tells this version of the model's code from any other.", "")
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,8 @@ class ModelSpec:
     most_layers: int | None = None
     family: str = ""  # which a preset may name, in place of listing the models
     own_defaults: Settings = field(default_factory=dict)  # which no preset changes
+    check: Callable[[Settings], None] = lambda _: None  # refuses settings that the model cannot take together
+    why_lacks: Callable[[str], str | None] = lambda _: None  # a setting, if it has more to say than that it does
 
     def equations(self, settings: Settings) -> list[str]:
         return [*self.formula(settings), *formulas.remedies(settings)]

@@ -13,24 +13,21 @@ from engine.models.own import arguments
 from engine.models.own.arguments import PREFIX, SHAPE_SETTINGS, SIZES, UNSET, argument
 from engine.models.own.source import Source
 from engine.models.remedy_options import ROUND_LAYERS
-from engine.models.spec import ModelSpec
+from engine.models.spec import SOURCE, ModelSpec
 from engine.options import Option, Settings, Value
 
 IN_PYTHON = "python"  # in place of a file's name, for what the calling program passed
 _SHAPE = {"num_layers": LAYERS, "hidden_channels": HIDDEN, "dropout": DROPOUT}
 
 
-class _Digest(Option):
-    def parse(self, raw: object) -> Value:
-        return str(raw)
-
-
-SOURCE = _Digest("source", "Source hash", "Tells this version of the model's code from any other.", "")
-
-
 def is_own(name: str) -> bool:
     """Ours have no colon."""
     return ":" in name
+
+
+def is_passed(name: str) -> bool:
+    """Whether the calling program gave the class or the function itself."""
+    return name.startswith(f"{IN_PYTHON}:")
 
 
 def own_title(name: str) -> str:
@@ -75,7 +72,31 @@ class OwnModel:
             *ROUND_LAYERS,
             EDGE_DROPOUT,
         )
-        return ModelSpec(self.name, own_title(self.name), self._summary, "", options, own_defaults=self._defaults)
+        return ModelSpec(
+            self.name,
+            own_title(self.name),
+            self._summary,
+            "",
+            options,
+            own_defaults=self._defaults,
+            check=self._check,
+            why_lacks=self._why_lacks,
+        )
+
+    def is_code_of(self, settings: Settings) -> bool:
+        return bool(settings[SOURCE.name] == self.digest)
+
+    def require_code_of(self, settings: Settings) -> None:
+        if not self.is_code_of(settings):
+            raise OrreryError(f"The code of {self.name} has changed since this run was set up. Start it again.")
+
+    def _why_lacks(self, setting: str) -> str | None:
+        if setting in self.parameters and setting not in SHAPE_SETTINGS:
+            return f"{setting} is an argument of {self.name} itself. Set it so (--set {setting}=VALUE)."
+        if setting not in SHAPE_SETTINGS.values() and not arguments.is_argument(setting):
+            return None
+        wanted = {ours: name for name, ours in SHAPE_SETTINGS.items()}.get(setting, setting.removeprefix(PREFIX))
+        return f"{self.name} takes no argument {quoted(wanted)}. It takes: {', '.join(self.parameters) or 'none'}."
 
     def _is_shape(self, name: str, is_chosen: bool) -> bool:
         """Whether Orrery's own option sets it. A default that this cannot hold, such as a list of widths, stays."""
@@ -85,8 +106,9 @@ class OwnModel:
             is_chosen or _SHAPE[name].name in self._defaults or self.parameters[name].default in (None, Parameter.empty)
         )
 
-    def check(self, settings: Settings) -> None:
+    def _check(self, settings: Settings) -> None:
         """Refuse a value that is plainly not of its default's type."""
+        self.require_code_of(settings)
         for name, value in arguments.as_keywords(settings).items():
             default = self.parameters[name].default if name in self.parameters else None
             if type(default) is bool and value not in (True, False, None):

@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 
 from engine.errors import OrreryError, quoted, unknown
 from engine.models.own.digests import object_digest
-from engine.models.own.model import IN_PYTHON, SOURCE, OwnModel, is_own
+from engine.models.own.model import IN_PYTHON, OwnModel, is_own
 from engine.models.own.source import Source, holds, import_file, import_package
+from engine.models.spec import SOURCE
 from engine.options import Settings
 
 VARIABLE = "ORRERY_MODELS"  # a JSON list, for the server and the processes that it starts
@@ -126,8 +127,7 @@ def own_model(settings: Settings) -> OwnModel | None:
         return None
     if name not in OFFERED:
         raise not_offered(name)
-    if OFFERED[name].digest != settings[SOURCE.name]:
-        raise OrreryError(f"The code of {name} has changed since this run was set up. Start it again.")
+    OFFERED[name].require_code_of(settings)
     return OFFERED[name]
 
 
@@ -138,7 +138,7 @@ def shipment(settings: Settings) -> Shipment | None:
 
 def receive(sent: Shipment, settings: Settings) -> None:
     """Files that are not here as they were sent, on another machine or after an edit, are imported from a copy."""
-    if (known := OFFERED.get(name := settings["model"])) and known.digest == settings[SOURCE.name]:
+    if (known := OFFERED.get(name := settings["model"])) and known.is_code_of(settings):
         return
     folders = sent.folders
     if not holds(sent.files):

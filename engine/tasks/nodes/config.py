@@ -5,15 +5,16 @@ from typing import Any, Self
 
 from engine.data.catalogue import DATASETS, SPLITS, dataset_names, dataset_options, dataset_spec
 from engine.data.imported import is_imported
-from engine.errors import OrreryError, quoted, unknown
-from engine.models.own.arguments import PREFIX, SHAPE_SETTINGS, UNSET, argument, is_argument
-from engine.models.own.model import SOURCE, is_own
-from engine.models.own.offered import OFFERED, not_offered, own_model, reference_of
-from engine.models.registry import MODELS, is_known, model_names, model_spec
+from engine.data.spec import SPLIT_SEED
+from engine.errors import OrreryError, unknown
+from engine.models.lookup import known_name, reference_of, stored_options
+from engine.models.own.arguments import PREFIX, UNSET, argument, is_argument
+from engine.models.registry import MODELS, is_known, model_spec
 from engine.models.remedy_options import is_remedied
 from engine.models.rewiring_options import REWIRING_OPTIONS
+from engine.models.spec import SOURCE
 from engine.options import Option, Settings, Value
-from engine.training.config import SEED, TRAINING, TrainingConfig, flag, flags
+from engine.training.config import NODE_RECIPE, SEED, TRAINING, TrainingConfig, flag, flags
 from engine.training.metrics import METRICS
 from engine.training.presets import preset
 
@@ -28,10 +29,7 @@ class _DatasetName(Option):
 class _ModelName(Option):
     def parse(self, raw: object) -> Value:
         """This only looks a name up. It never imports anything."""
-        text = str(raw).strip()
-        if not is_known(name := text if is_own(text) else text.lower()):
-            raise not_offered(name) if is_own(name) else unknown(self.name, raw, model_names())
-        return name
+        return known_name(str(raw).strip())
 
 
 DATASET = _DatasetName(
@@ -52,6 +50,13 @@ METRIC = Option(
     "accuracy",
     choices=tuple(METRICS),
 )
+_TARGETS = {"classes": "classes", "multilabel": "several labels a node", "regression": "numbers to predict"}
+_NEEDS_CLASSES = {  # settings, with the values that cannot do without them
+    "model": lambda name: name in ("legnn", "repulsion-gnn"),
+    "cns_per_class": bool,
+    "label_edges": lambda value: value != "off",
+    "consistency": bool,
+}
 
 
 def declared_options(chosen: Settings) -> tuple[Option, ...]:
@@ -60,7 +65,8 @@ def declared_options(chosen: Settings) -> tuple[Option, ...]:
 
 
 def _around(of_model: tuple[Option, ...], dataset: str) -> tuple[Option, ...]:
-    return (DATASET, MODEL, SPLIT, SEED, METRIC, *dataset_options(dataset), *of_model, *REWIRING_OPTIONS, *TRAINING)
+    of_data = (SPLIT, SEED, SPLIT_SEED, METRIC, *dataset_options(dataset))
+    return (DATASET, MODEL, *of_data, *of_model, *REWIRING_OPTIONS, *TRAINING, *NODE_RECIPE)
 
 
 OPTIONS = {
@@ -77,11 +83,9 @@ class NodeConfig(TrainingConfig):
 
     @classmethod
     def restore(cls, stored: Settings) -> Self:
-        """A model that is not ours keeps just what was stored of it, whether or not it is known here."""
-        if stored["model"] in MODELS:
-            return super().restore(stored)
-        always = (option for option in _around((), stored["dataset"]) if not option.needs)
-        return cls({option.name: option.default for option in always} | dict(stored))
+        """It needs none of the model's code, and the model need not be known here."""
+        options = _around(stored_options(stored), stored["dataset"])
+        return cls._effective({option.name: option.default for option in options} | dict(stored), options)
 
     @classmethod
     def option_named(cls, name: str) -> Option:
@@ -94,8 +98,8 @@ class NodeConfig(TrainingConfig):
         return next((option for option in declared if option.name == name), None) or self.option_named(name)
 
     def up_to_date(self) -> Self:
-        """With a user's model as its code is now. Values that it no longer takes are left out."""
-        if self["model"] in MODELS:
+        """With the model as its code is now. Values that it no longer takes are left out."""
+        if SOURCE.name not in self:
             return self
         return self.salvage({name: value for name, value in self.items() if name != SOURCE.name})[0]
 
@@ -115,16 +119,12 @@ class NodeConfig(TrainingConfig):
 
     def data_settings(self) -> dict[str, Any]:
         """The settings that fix the graph, its split and its score."""
-        names = ["dataset", "split", "seed", "metric", *(option.name for option in dataset_options(self["dataset"]))]
-        return {name: self[name] for name in names}
+        options = (DATASET, SPLIT, SEED, SPLIT_SEED, METRIC, *dataset_options(self["dataset"]))
+        return {option.name: self[option.name] for option in options}
 
     def without_effect(self, name: str) -> OrreryError:
-        if is_own(self["model"]) and PREFIX + name in self:
-            return OrreryError(f"{name} is an argument of {self['model']} itself. Set it so (--set {name}=VALUE).")
-        if is_own(self["model"]) and (name in SHAPE_SETTINGS.values() or is_argument(name)):
-            wanted = {setting: key for key, setting in SHAPE_SETTINGS.items()}.get(name, name.removeprefix(PREFIX))
-            takes = ", ".join(OFFERED[self["model"]].parameters) or "none"
-            return OrreryError(f"{self['model']} takes no argument {quoted(wanted)}. It takes: {takes}.")
+        if reason := model_spec(self).why_lacks(name):
+            return OrreryError(reason)
         if name not in OPTIONS:
             return OrreryError(f"Only a model of your own takes arguments (--set). {self['model']} has options.")
         if (option := OPTIONS[name]) in self._declared(self):
@@ -148,19 +148,36 @@ class NodeConfig(TrainingConfig):
             kept = {name: value for name, value in kept.items() if not is_argument(name)}
         if kept.get("split") not in dataset_spec(new.get("dataset", self["dataset"])).splits:
             kept.pop("split", None)
+        if kept.get("metric") not in metrics_for(new.get("dataset", self["dataset"])):
+            kept.pop("metric", None)
         return kept
 
     def _check_together(self) -> None:
         splits = dataset_spec(self["dataset"]).splits
         if self["split"] not in splits:
             raise OrreryError(f"{self['dataset']} has no {self['split']} split. Choose from: {', '.join(splits)}.")
-        if own := own_model(self):
-            own.check(self)
-            return
-        if self["layers"] > (most := MODELS[self["model"]].most_layers or self["layers"]):
-            raise OrreryError(f"{self['model']} widens with depth, so layers may be {most} at most.")
-        if self["hidden"] % self.get("heads", 1):
+        self._check_target()
+        (spec := model_spec(self)).check(self)
+        if spec.most_layers and self["layers"] > spec.most_layers:
+            raise OrreryError(f"{self['model']} widens with depth, so layers may be {spec.most_layers} at most.")
+        if "heads" in self and self["hidden"] % self["heads"]:
             raise OrreryError(f"hidden ({self['hidden']}) must be a multiple of heads ({self['heads']}).")
+
+    def _check_target(self) -> None:
+        target = dataset_spec(self["dataset"]).target
+        has = f"{self['dataset']} has {_TARGETS[target]}"
+        if self["metric"] not in (suited := metrics_for(self["dataset"])):
+            raise OrreryError(f"{has}, which {self['metric']} cannot score. Choose from: {', '.join(suited)}.")
+        for name, needs_classes in _NEEDS_CLASSES.items():
+            if target != "classes" and name in self and needs_classes(self[name]):
+                raise OrreryError(f"{name} = {self[name]} needs one class for each node, and {has}.")
+        if target == "regression" and self.get("class_weights", "none") != "none":
+            raise OrreryError(f"class_weights needs classes or labels, and {has}.")
+
+
+def metrics_for(dataset: str) -> list[str]:
+    """Those that can score its target."""
+    return [name for name, metric in METRICS.items() if dataset_spec(dataset).target in metric.targets]
 
 
 def with_preset_facts(chosen: Settings) -> Settings:

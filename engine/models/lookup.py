@@ -1,0 +1,84 @@
+"""What the rest of Orrery may ask about any model's code, whoever wrote it. Importing this loads no numerical library.
+
+Nothing here imports a file that whoever started this process did not name.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from engine.errors import OrreryError, unknown
+from engine.models.own import offered
+from engine.models.own.faults import UserCodeError, blaming
+from engine.models.own.model import is_own, is_passed
+from engine.models.own.offered import Shipment, receive, reference_of, shipment
+from engine.models.registry import MODELS, is_known, model_names
+from engine.options import Option, Settings
+
+__all__ = [
+    "Shipment",
+    "UserCodeError",
+    "blame",
+    "has_changed",
+    "import_problem",
+    "known_name",
+    "needs_code",
+    "needs_this_process",
+    "receive",
+    "reference_of",
+    "require_code",
+    "shipment",
+    "stored_options",
+    "worker_can_train",
+]
+
+
+def known_name(text: str) -> str:
+    """The model's name as settings hold it."""
+    if not is_known(name := text if is_own(text) else text.lower()):
+        raise offered.not_offered(name) if is_own(name) else unknown("model", text, model_names())
+    return name
+
+
+def stored_options(stored: Settings) -> tuple[Option, ...]:
+    """The options of a stored run's model, with no look at its code. Where they are not known, they are as stored."""
+    if stored["model"] in MODELS:
+        return MODELS[stored["model"]].options
+    return tuple(Option(name, name, "", value) for name, value in stored.items())
+
+
+def needs_code(settings: Settings) -> bool:
+    """Whether building the model takes code that Orrery does not hold. A view of such a run may not build it."""
+    return settings["model"] not in MODELS
+
+
+def needs_this_process(settings: Settings) -> bool:
+    """Whether the model is a class or a function of the calling program, which no worker or command can name."""
+    return is_passed(settings["model"])
+
+
+def worker_can_train(settings: Settings) -> bool:
+    """Whether the server's worker has the model."""
+    return settings["model"] in MODELS or offered.is_served(settings["model"])
+
+
+def import_problem(settings: Settings) -> str | None:
+    """Why the model's file cannot be imported as it is now, if it cannot."""
+    return offered.import_problem(settings["model"]) if is_own(settings["model"]) else None
+
+
+def require_code(*runs: Settings) -> None:
+    """Take in any edit of the served files, and refuse unless each run's very code is here."""
+    for name in dict.fromkeys(settings["model"] for settings in runs):
+        if (problem := import_problem({"model": name})) and name not in offered.OFFERED:
+            raise OrreryError(problem)
+    for settings in runs:
+        offered.own_model(settings)
+
+
+def has_changed(settings: Settings) -> bool:
+    """Whether the model's code is here, and has been edited since these settings were made."""
+    return (model := offered.OFFERED.get(settings["model"])) is not None and not model.is_code_of(settings)
+
+
+def blame(settings: Settings) -> AbstractContextManager[None]:
+    """For a block that runs the model. An error in a user's code shows their lines, and one in ours its traceback."""
+    return blaming(settings["model"]) if is_own(settings["model"]) else nullcontext()
