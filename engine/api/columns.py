@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from engine.api.access import require_writable
-from engine.api.advice import in_python
 from engine.api.graphs import existing_graph, free_name, is_in_use, naming, unclaimed_name
 from engine.api.importing import facts_of
 from engine.data.imported import ImportedGraph
@@ -14,7 +13,7 @@ from engine.data.importing.keeping import MOST_KEPT_CELLS, kept_source
 from engine.data.importing.table import NONE, Source
 from engine.data.origins import Origin, origin_of
 from engine.data.stored_graph import write_graph
-from engine.errors import OrreryError, unknown
+from engine.errors import OrreryError, hint, unknown
 
 CHOICES = (*EDGE_ROLES, *NODE_ROLES, "features", "categories", "decimal", "dates")
 
@@ -25,10 +24,9 @@ def set_columns(name: str, new_name: str | None = None, **choices: Sequence[str]
     The choices are those of `import_graph` for columns, and what is not given stays. Runs need their graph as it is, so
     one that has any takes a `new_name`, under which the changed graph is stored beside it.
     """
-    with in_python():
-        for choice in set(choices).difference(CHOICES):
-            raise unknown("choice", choice, CHOICES)
-        return change_columns(name, new_name, choices)
+    for choice in set(choices).difference(CHOICES):
+        raise unknown("choice", choice, CHOICES)
+    return change_columns(name, new_name, choices)
 
 
 def change_columns(name: str, new_name: str | None, changes: Mapping[str, Any]) -> ImportedGraph:
@@ -69,7 +67,7 @@ def store_columns(name: str, new_name: str | None, source: Source, chosen: Mappi
             raise OrreryError(f"{name} was changed meanwhile. Look at its columns again.")
         if new_name is None and is_in_use(name):
             raise OrreryError(
-                f"{name} has runs, which need it as it is. Give the changed graph a new name (--new-name)."
+                f"{name} has runs, which need it as it is. Give the changed graph a new name" + hint("new_name") + "."
             )
         facts = facts_of(name if new_name is None else unclaimed_name(new_name, checksum), checksum, graph, report)
         write_graph(facts, graph, Origin(origin.tables, as_chosen(columns, chosen)))

@@ -13,7 +13,7 @@ from engine.data.catalogue import RESERVED_NAMES
 from engine.data.imported import NAME, ImportedGraph, about, graph_path, imported_names, is_imported
 from engine.data.origins import prune_tables
 from engine.data.zips import is_lost
-from engine.errors import OrreryError, quoted, unknown
+from engine.errors import OrreryError, hint, quoted, unknown
 from engine.experiments.grid import renamed_title
 from engine.home import folder, unwritable
 from engine.runs import sweeps
@@ -107,7 +107,7 @@ def delete_graph(name: str, with_runs: bool = False) -> None:
         if runs and not with_runs:
             raise OrreryError(
                 f"{len(runs):,} stored run{'s' * (len(runs) > 1)}, such as {runs[0].run_id}, cannot be opened without "
-                f"{name}. To delete them with it, say so (--with-runs)."
+                f"{name}. To delete them with it, say so" + hint(with_runs=True) + "."
             )
         delete_runs([run.run_id for run in runs])
         for sweep in swept:

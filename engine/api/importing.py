@@ -9,7 +9,6 @@ from typing import IO, TYPE_CHECKING, Any
 import networkx as nx
 
 from engine.api.access import require_server_paths, require_writable
-from engine.api.advice import in_python
 from engine.api.graphs import free_name, naming, unclaimed_name
 from engine.data.imported import ImportedGraph
 from engine.data.importing.adjacency import EDGE_LIST
@@ -60,8 +59,7 @@ def import_graph(
     """
     chosen = {"source": source, "target": target, "weight": weight, "id": id, "label": label, "split": split}
     more = {"features": features, "node_name": node_name, "categories": categories, "decimal": decimal, "dates": dates}
-    with in_python():
-        return import_chosen(graph, name, Layout(edges, edge_header, node_header, edge_format), chosen | more)
+    return import_chosen(graph, name, Layout(edges, edge_header, node_header, edge_format), chosen | more)
 
 
 def import_chosen(graph: object, name: str, layout: Layout, chosen: Mapping[str, Any]) -> ImportedGraph:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from engine.api.advice import as_flags
 from engine.api.catalogue import ImportedGraph
 from engine.api.doctor import graph_problems
 from engine.api.graphs import delete_graph, free_name, list_graphs, rename_graph
@@ -102,9 +103,13 @@ def columns(
 
 
 def _report(deed: str, graph: ImportedGraph, as_json: bool) -> None:
-    for line in [*graph.notes, *(f"Warning: {warning}" for warning in graph.warnings)]:
-        say(line, err=as_json)
-    typer.echo(json.dumps(asdict(graph)) if as_json else f"{deed} {graph.name}: {graph_caption(graph)}.")
+    for line in [*graph.notes, *("Warning: " + warning for warning in graph.warnings)]:
+        say(as_flags(line), err=as_json)
+    typer.echo(json.dumps(_facts(graph)) if as_json else f"{deed} {graph.name}: {graph_caption(graph)}.")
+
+
+def _facts(graph: ImportedGraph) -> dict[str, object]:
+    return asdict(graph) | {"notes": list(map(as_flags, graph.notes)), "warnings": list(map(as_flags, graph.warnings))}
 
 
 @graphs.callback(invoke_without_command=True)
@@ -115,7 +120,7 @@ def _list(context: typer.Context, as_json: JsonFlag = False) -> None:
     found = list_graphs()
     warn_of(problems := graph_problems())
     if as_json:
-        typer.echo(json.dumps(list(map(asdict, found))))
+        typer.echo(json.dumps(list(map(_facts, found))))
     elif not found and not problems:
         typer.echo("No graph has been imported. Import one with: orrery import FILE --name NAME")
     else:

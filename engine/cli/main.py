@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from engine.api.advice import as_flags
 from engine.cli import (
     analysis,
     correspondence,
@@ -66,5 +67,5 @@ def main() -> None:
     try:
         cli(prog_name="orrery")
     except OrreryError as error:
-        say(f"Error: {error}", err=True)
+        say(f"Error: {as_flags(error)}", err=True)
         sys.exit(2)

@@ -23,5 +23,5 @@ def imbalance_note(labels: np.ndarray, class_names: Sequence[str]) -> str | None
     metric = "roc_auc" if len(class_names) == 2 else "macro_f1"
     return (
         f"The classes are very uneven: always naming {quoted(class_names[int(sizes.argmax())])} would score "
-        f"{largest / labelled:.1%} accuracy, so another metric tells models apart better (--metric {metric})."
+        f"{largest / labelled:.1%} accuracy, so the metric {metric} tells models apart better."
     )

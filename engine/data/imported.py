@@ -5,16 +5,18 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import get_origin, get_type_hints
+from typing import Any, get_origin, get_type_hints
 from zipfile import ZipFile
 
 from engine.data.zips import ZIP_ERRORS
-from engine.errors import OrreryError, quoted
+from engine.errors import Message, OrreryError, message_of, quoted
 from engine.home import home_path
+from engine.migrations.graphs import current_facts
 
-FORMAT = 1
+FORMAT = 2
 ABOUT = "about.json"
 NAME = re.compile(r"[^\W_][\w-]{0,49}")
+_NOTES = ("notes", "warnings")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,17 @@ class ImportedGraph:
     notes: list[str]
     warnings: list[str]
     counts: dict[str, int]  # the figures in the notes
+
+
+def notes_as_json(holder: Any) -> dict[str, Any]:
+    """Its `notes` and `warnings`, with the options that they name."""
+    return {key: [message_of(note).to_json() for note in getattr(holder, key)] for key in _NOTES}
+
+
+def with_notes(facts: dict[str, Any]) -> dict[str, Any]:
+    """Stored JSON, with its notes and warnings as messages."""
+    facts = current_facts(facts)
+    return facts | {key: list(map(Message.from_json, facts[key])) for key in _NOTES}
 
 
 def graph_path(name: str) -> Path:
@@ -83,11 +96,10 @@ def _about(path: Path, *_: int) -> ImportedGraph:
             facts = json.loads(archive.read(ABOUT))
         if facts.pop("format") > FORMAT:
             raise OrreryError(f"{path} was written by a newer Orrery. Upgrade to use it.")
-        graph = ImportedGraph(name=path.stem, **facts)
         kinds = get_type_hints(ImportedGraph)
         if not all(isinstance(value, get_origin(kinds[name]) or kinds[name]) for name, value in facts.items()):
             raise damaged(path)
-        return graph
+        return ImportedGraph(name=path.stem, **with_notes(facts))
     except (OSError, KeyError, TypeError, AttributeError, *ZIP_ERRORS) as error:
         raise damaged(path) from error
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.data.checksums import graph_checksum
 from engine.data.feature_origins import FEATURES, Feature
-from engine.data.imported import ABOUT, FORMAT, ImportedGraph, damaged, graph_path
+from engine.data.imported import ABOUT, FORMAT, ImportedGraph, damaged, graph_path, notes_as_json
 from engine.data.npz import NPZ_ERRORS, arrays_in, fits
 from engine.data.origins import ORIGIN, Origin
 from engine.data.spec import UNLABELLED
@@ -45,7 +45,7 @@ def write_graph(facts: ImportedGraph, graph: StoredGraph, origin: Origin | None 
     folder("graphs")
     with replacing(graph_path(facts.name)) as file, ZipFile(file, "w") as archive:
         told = {key: value for key, value in asdict(facts).items() if key != "name"}  # so a rename only moves the file
-        archive.writestr(ABOUT, json.dumps({"format": FORMAT, **told}))
+        archive.writestr(ABOUT, json.dumps({"format": FORMAT, **told, **notes_as_json(facts)}))
         archive.writestr(_NAMES, json.dumps({"ids": graph.ids, "class_names": graph.class_names}))
         if graph.node_names is not None:
             archive.writestr(_NODE_NAMES, json.dumps(graph.node_names))

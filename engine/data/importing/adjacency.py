@@ -14,7 +14,7 @@ from engine.data.importing.limits import within
 from engine.data.importing.numbers import is_number, read_numbers
 from engine.data.importing.report import some
 from engine.data.importing.table import Source, Table, plain_name
-from engine.errors import OrreryError
+from engine.errors import OrreryError, hint
 
 EDGE_FORMATS = EDGE_LIST, ADJACENCY_LIST, MATRIX = "edge-list", "adjacency-list", "matrix"
 WIDEST_EDGE_LIST = 4  # without a header: two ends, a weight and a time
@@ -95,8 +95,9 @@ def _source(table: Table, edges: pd.DataFrame, ids: pd.Series, kind: str) -> Sou
 
 def _doubt(table: Table, kind: str, flag: str) -> OrreryError:
     return OrreryError(
-        f"{table.name} may be {kind}, or have a row for each edge, with its weight. Say which "
-        f"(--edge-format {flag} or --edge-format {EDGE_LIST})."
+        f"{table.name} may be {kind}, or have a row for each edge, with its weight. Say which"
+        + hint(edge_format=(flag, EDGE_LIST))
+        + "."
     )
 
 

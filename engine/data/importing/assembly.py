@@ -15,7 +15,7 @@ from engine.data.importing.table import Source, Table, as_text
 from engine.data.spec import UNLABELLED
 from engine.data.splits import small_class_warnings
 from engine.data.stored_graph import StoredGraph
-from engine.errors import quoted
+from engine.errors import hint, quoted
 
 
 def assemble(source: Source, columns: Columns) -> tuple[StoredGraph, Report]:
@@ -55,8 +55,8 @@ def assemble(source: Source, columns: Columns) -> tuple[StoredGraph, Report]:
 
 def no_classes_warning(nodes: Table | None) -> str:
     likely = [] if nodes is None else likely_labels(nodes)
-    advice = f" A column that could be the label (--label): {some(likely)}." if likely else ""
-    return f"It needs two classes or more to train on.{advice} Spectra, Squashing and the Sandbox work without."
+    advice = " A column that could be the label" + hint("label") + f": {some(likely)}." if likely else ""
+    return "It needs two classes or more to train on." + advice + " Spectra, Squashing and the Sandbox work without."
 
 
 def _report_columns(source: Source, columns: Columns, report: Report) -> None:
@@ -72,7 +72,7 @@ def _report_columns(source: Source, columns: Columns, report: Report) -> None:
         of_nodes.update(drawing)
         report.notes.append(
             f"Left out {', '.join(map(quoted, drawing))}, as a drawing's looks and places can give the label away. "
-            "To keep any, choose the features (--features)."
+            "To keep any, choose the features" + hint("features") + "."
         )
     for table, used in ((source.edges, of_edges), (source.nodes, of_nodes)):
         if table and (

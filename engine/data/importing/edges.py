@@ -12,7 +12,7 @@ from engine.data.importing.numbers import natural_order, read_numbers
 from engine.data.importing.report import Report, some
 from engine.data.importing.summaries import TOTAL_WORDS
 from engine.data.importing.table import Source, Table
-from engine.errors import OrreryError, quoted
+from engine.errors import OrreryError, hint, quoted
 
 MOST_ODD_IDS = 3  # among numbers, which are then likely a header, a unit or a missing value
 
@@ -29,12 +29,16 @@ def number_nodes(source: Source, columns: Columns, report: Report) -> Numbering:
         width = edges.cells.shape[1]
         raise OrreryError(
             f"{edges.name} has {width:,} column{'s' if width > 1 else ''}, and no two are known as the ends of an "
-            "edge. If it has a row for each edge, name its ends (--source, --target). If it is an adjacency list or "
-            "a matrix, say so (--edge-format)."
+            "edge. If it has a row for each edge, name its ends"
+            + hint("source", "target")
+            + ". If it is an adjacency list or a matrix, say so"
+            + hint("edge_format")
+            + "."
         )
     within(edges.name, "edges", count := len(edges.cells))
-    lacking = "This edge lacks an end. Is the file truncated, or an adjacency list (--edge-format adjacency-list)?"
-    parts = [read_ids(edges, end, lacking) for end in (columns.source, columns.target)]
+    lacking = "This edge lacks an end. Is the file truncated, or an adjacency list"
+    advice = hint(edge_format="adjacency-list") + "?"
+    parts = [read_ids(edges, end, lacking, advice) for end in (columns.source, columns.target)]
     if nodes is not None:
         listed, notes = listed_ids(nodes, columns.id, source.known_ids(columns.source, columns.target))
         parts.append(listed)
@@ -96,8 +100,9 @@ def _report_join(edges: Table, nodes: Table, numbering: Numbering, report: Repor
         first, listed = numbering.ids[numbering.ends[0, 0]], numbering.ids[numbering.rows[0]]
         raise OrreryError(
             f"No id of {edges.name}, such as {quoted(first)}, is among those of {nodes.name}, such as "
-            f"{quoted(listed)}. Spell them alike, or choose another column of ids (--id). If the rows are the "
-            "nodes in order, say none."
+            f"{quoted(listed)}. Spell them alike, or choose another column of ids"
+            + hint("id")
+            + ". If the rows are the nodes in order, say none."
         )
     words = "Kept {} node{s} that only the edges name, with no label and with filled features"
     report.count("unlisted", unlisted.sum(), words, numbering.ids[unlisted])
@@ -109,9 +114,9 @@ def _report_join(edges: Table, nodes: Table, numbering: Numbering, report: Repor
 
 def _weights(table: Table, column: str, report: Report) -> np.ndarray:
     values, is_text = read_numbers(table, column)
-    advice = "Correct it, or import without weights (--weight none)."
-    table.refuse(column, is_text, f"The weight {{}} is not a number. {advice}")
-    table.refuse(column, np.abs(values) > 1e30, f"The weight {{}} is infinite, or too large. {advice}")
-    table.refuse(column, values < 0, f"The weight {{}} is negative. {advice}")
+    advice = " Correct it, or import without weights" + hint(weight="none") + "."
+    table.refuse(column, is_text, "The weight {} is not a number.", advice)
+    table.refuse(column, np.abs(values) > 1e30, "The weight {} is infinite, or too large.", advice)
+    table.refuse(column, values < 0, "The weight {} is negative.", advice)
     report.count("filled_weights", np.isnan(values).sum(), "Gave the weight 1 to {} edge{s} without one.")
     return np.nan_to_num(values, nan=1).astype(np.float32)

@@ -10,12 +10,13 @@ from scipy.sparse import coo_array, diags_array, eye_array
 
 from engine.data.feature_origins import Feature
 from engine.data.importing.columns import Columns
-from engine.data.importing.dates import UnclearOrderError, read_dates
+from engine.data.importing.dates import DATE_ORDERS, UnclearOrderError, read_dates
 from engine.data.importing.limits import within
 from engine.data.importing.lists import read_lists
 from engine.data.importing.numbers import MOST_STRAY_TEXT, read_numbers
 from engine.data.importing.report import Report, some
 from engine.data.importing.table import Table, as_text
+from engine.errors import hint
 
 MOST_CATEGORIES = 100
 ORDINARY_SIZES = (0.1, 10)  # of a column's largest value
@@ -52,13 +53,14 @@ def table_features(
             fates[fate].append(name)
     if unclear := fates.pop("unclear", None):
         report.warnings.append(
-            f"Left out {some(unclear)}, as its dates may have the day or the month first. Say which "
-            "(--dates day-first or --dates month-first)."
+            f"Left out {some(unclear)}, as its dates may have the day or the month first. Say which"
+            + hint(dates=DATE_ORDERS)
+            + "."
         )
     report.notes += [_FATES[fate].format(some(concerned)) for fate, concerned in fates.items()]
     if leaks:
         report.warnings.append(
-            f"The label can be read off {some(leaks)}. To leave that out, choose the features (--features)."
+            f"The label can be read off {some(leaks)}. To leave that out, choose the features" + hint("features") + "."
         )
     owners = np.repeat(np.array(names, dtype=object), [block.shape[1] for block in blocks])
     within(table.name, "feature values", size * len(owners))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine.data.importing.numbers import MISSING, is_number
 from engine.data.importing.table import HEADERS, Table, plain_name
-from engine.errors import OrreryError, quoted
+from engine.errors import OrreryError, hint, quoted
 
 TOP_ROWS, SAMPLED_ROWS, MOST_TITLES = 20, 2000, 3
 _TELLING: dict[str, list[tuple[str, ...]]] = {"edge": [("source", "target")], "node": [("id",), ("label",), ("split",)]}
@@ -74,7 +74,9 @@ def with_header(
         notes.append(f"{table.name} has no header, so its columns go by their numbers.")
         if kind == "edge" and header.iloc[:2].tolist() == ["0", "1"] and not body.iloc[1:, :2].eq("0").any(axis=None):
             notes.append(
-                "Only the first edge, 0 1, has the node 0. If that row is pandas's header, say so (--edge-header)."
+                "Only the first edge, 0 1, has the node 0. If that row is pandas's header, say so"
+                + hint(edge_header=True)
+                + "."
             )
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise OrreryError(f"{table.name}, row {cells.index[place]}: two columns are called {quoted(repeated[0])}.")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine.data.importing.numbers import rough_numbers
 from engine.data.importing.table import Table, as_text, is_row_number
-from engine.errors import OrreryError
+from engine.errors import OrreryError, hint
 
 BY_ROW = "\0row"  # in place of a column's name
 FIRST_COLUMNS, SAMPLED_ROWS = 4, 10_000
@@ -45,26 +45,26 @@ def listed_ids(nodes: Table, column: str | None, ends: pd.Series) -> tuple[pd.Se
         by_row = "" if _first_number(nodes, ends) is None else " If its rows are the nodes in order, say none."
         raise OrreryError(
             f"{nodes.name}, of {len(nodes.cells):,} rows, has no column that is clearly the ids of the "
-            f"{ends.nunique():,} nodes that the edges name. Name that column (--id), or add one.{by_row}"
+            f"{ends.nunique():,} nodes that the edges name. Name that column" + hint("id") + f", or add one.{by_row}"
         )
     if column != BY_ROW:
         ids = read_ids(nodes, column, "This node has no id.")
-        cause = "The id {} is a duplicate. Each node needs one of its own. Correct it, or choose other ids (--id)."
-        nodes.refuse(column, ids.duplicated(), cause)
+        cause = "The id {} is a duplicate. Each node needs one of its own. Correct it, or choose other ids"
+        nodes.refuse(column, ids.duplicated(), cause, hint("id") + ".")
         return ids, []
     if (first := _first_number(nodes, ends, spare_rows=True)) is None:
         raise OrreryError(
             f"The {len(nodes.cells):,} rows of {nodes.name} cannot be the nodes in order: the edges would have to "
-            "number them all from 0 or from 1. Name a column of ids (--id), or add one."
+            "number them all from 0 or from 1. Name a column of ids" + hint("id") + ", or add one."
         )
     numbers = first + _places(nodes)
     note = f"{nodes.name} has no ids, so its rows are the nodes {first} to {numbers[-1]:,}, in order."
     return pd.Series(numbers, nodes.cells.index).astype("str"), [note]
 
 
-def read_ids(table: Table, column: str, if_blank: str) -> pd.Series:
+def read_ids(table: Table, column: str, if_blank: str, advice: str = "") -> pd.Series:
     ids = as_text(table.cells[column])
-    table.refuse(column, ids.eq(""), if_blank)
+    table.refuse(column, ids.eq(""), if_blank, advice)
     if ids.str.contains("E+", regex=False).any():
         cause = "A spreadsheet has rounded this id to {}. Format the column as text, and enter the ids again."
         table.refuse(column, ids.str.fullmatch(r"\d(?:[.,]\d+)?E\+\d\d"), cause)

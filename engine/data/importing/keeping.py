@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import feather
 
+from engine.data.imported import notes_as_json, with_notes
 from engine.data.importing.lists import is_list
 from engine.data.importing.table import Source, Table, as_text
 from engine.data.origins import tables_path
@@ -30,7 +31,7 @@ def packed(source: Source) -> bytes | None:
     frames = {kind: table.cells for kind, table in tables.items()}
     if source.node_ids is not None:
         frames["node_ids"] = source.node_ids.to_frame("id")
-    facts = {key: getattr(source, key) for key in ("notes", "warnings", "undirected")}
+    facts = {"undirected": source.undirected, **notes_as_json(source)}
     facts |= {kind: vars(table) | {"cells": None} for kind, table in tables.items()}
     with ZipFile(file := io.BytesIO(), "w") as archive:  # without dates, so that equal tables are kept once
         archive.writestr(ZipInfo(_FACTS), json.dumps(facts, default=bool))
@@ -59,7 +60,7 @@ def kept_source(checksum: str) -> Source:
         raise OrreryError(f"{tables_path(checksum)} is damaged. The graph is whole: to change it, import it again.")
     with ZipFile(io.BytesIO(content)) as archive:
         members = {name: io.BytesIO(archive.read(name)) for name in archive.namelist()}
-    facts = json.load(members.pop(_FACTS))
+    facts = with_notes(json.load(members.pop(_FACTS)))
     splits = np.load(members.pop("splits")) if "splits" in members else None
     frames = {kind: _frame(feather.read_table(member)) for kind, member in members.items()}
     node_ids = frames.pop("node_ids")["id"] if "node_ids" in frames else None

@@ -9,11 +9,11 @@ from engine.data.importing.numbers import MISSING, natural_order, read_numbers
 from engine.data.importing.report import Report, some
 from engine.data.importing.table import ROLE_WORDS, Table, as_text
 from engine.data.spec import UNLABELLED
-from engine.errors import OrreryError, quoted
+from engine.errors import OrreryError, hint, quoted
 
 MANY_CLASSES = 20  # beyond this, a column in which most values occur once is no set of classes
 _NO_ROLE = (*MISSING, "unused", "unlabelled", "unlabeled", "in no split")
-_ADVICE = "Group its values into classes, choose another label, or import without one (--label none)."
+_ADVICE = " Group its values into classes, choose another label, or import without one" + hint(label="none") + "."
 
 
 def read_labels(table: Table, column: str, report: Report) -> tuple[np.ndarray, list[str]]:
@@ -21,9 +21,7 @@ def read_labels(table: Table, column: str, report: Report) -> tuple[np.ndarray, 
     cells = table.cells[column]
     text, (values, is_text) = as_text(cells), read_numbers(table, column)
     if not is_text.any():
-        table.refuse(
-            column, np.nan_to_num(values, posinf=0.5) % 1 != 0, f"The label is continuous, as in {{}}. {_ADVICE}"
-        )
+        table.refuse(column, np.nan_to_num(values, posinf=0.5) % 1 != 0, "The label is continuous, as in {}.", _ADVICE)
         text = text.str.replace(r"[.,]0+$", "", regex=True).mask(np.isnan(values), "")
         if (values == -1).any() and (values == 0).any():
             report.warnings.append("'-1' counts as a class. Leave a cell blank if its node has no label.")
@@ -33,7 +31,7 @@ def read_labels(table: Table, column: str, report: Report) -> tuple[np.ndarray, 
     if len(names) > min(LIMITS["classes"], max(MANY_CLASSES, text.ne("").sum() / 2)):
         raise OrreryError(
             f"{table.name}, column {quoted(column)}: with {len(names):,} values, this label is continuous or names "
-            f"each node. Classes must repeat, and the limit is {LIMITS['classes']:,}. {_ADVICE}"
+            f"each node. Classes must repeat, and the limit is {LIMITS['classes']:,}." + _ADVICE
         )
     is_ordered = isinstance(cells.dtype, pd.CategoricalDtype)
     names = cells.cat.categories.intersection(names, sort=False) if is_ordered else names[natural_order(names)]

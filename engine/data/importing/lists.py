@@ -8,7 +8,7 @@ import pandas as pd
 from engine.data.importing.limits import LIMITS, within
 from engine.data.importing.numbers import MOST_STRAY_TEXT, rough_numbers
 from engine.data.importing.table import Table, as_text
-from engine.errors import OrreryError, quoted
+from engine.errors import OrreryError, hint, quoted
 
 MOSTLY = 0.9
 _VECTOR = re.compile(
@@ -43,8 +43,8 @@ def read_lists(table: Table, name: str, as_indices: bool = False) -> tuple[np.nd
         x, numbers = _indicators(table.name, values.astype(int), lengths)
         return x, "indices", numbers
     width = lengths.max()
-    advice = " If the lists name the features that are 1, say so (--categories)." if are_whole else ""
-    table.refuse(name, (lengths > 0) & (lengths < width), f"This list is short of {width:,} numbers.{advice}")
+    advice = " If the lists name the features that are 1, say so" + hint("categories") + "." if are_whole else ""
+    table.refuse(name, (lengths > 0) & (lengths < width), f"This list is short of {width:,} numbers.", advice)
     within(table.name, "feature values", len(lists) * width)
     vectors = np.full((len(lists), width), np.nan)
     vectors[lengths > 0] = np.where(np.isinf(values), np.nan, values).reshape(np.count_nonzero(lengths), width)

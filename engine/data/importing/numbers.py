@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from engine.data.importing.table import Table, as_text
+from engine.errors import hint
 
 DECIMAL_MARKS = ("point", "comma")
 MOST_STRAY_TEXT = 0.1  # the share of a column of numbers that may be text, which then counts as missing
@@ -55,7 +56,7 @@ def read_numbers(table: Table, name: str) -> Numbers:
         chosen = by_comma if decimal_comma else by_point
         if has_comma != decimal_comma and table.decimal is None:
             cause = "In {}, the mark may start the decimals or part the thousands. Say which mark starts decimals"
-            table.refuse(name, differ.to_numpy()[codes], f"{cause} (--decimal point or --decimal comma).")
+            table.refuse(name, differ.to_numpy()[codes], cause, hint(decimal=DECIMAL_MARKS) + ".")
             chosen = by_comma if has_comma else by_point
     values = chosen.mask(text.str.fullmatch("[+-]?(inf|infinity|∞)"), np.inf).to_numpy(float)
     return Numbers(values[codes], (np.isnan(values) & ~text.isin(MISSING).to_numpy())[codes])

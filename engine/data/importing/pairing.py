@@ -13,7 +13,7 @@ from engine.data.importing.limits import within
 from engine.data.importing.neo4j import neo4j_tables
 from engine.data.importing.summaries import stated_size, without_totals
 from engine.data.importing.table import HEADERS, Read, Source, Table, as_text, plain_name
-from engine.errors import OrreryError, unknown
+from engine.errors import OrreryError, hint, message_of, unknown
 
 _IN_NAMES = {"edge": ("adj", "link"), "node": ("label", "feat")}
 
@@ -83,7 +83,7 @@ def _with_nodes(source: Source, tables: list[Table], has_header: bool | None) ->
         except OrreryError as error:
             if not (described and table.is_sheet):
                 raise
-            warnings.append(f"{table.name} was not used. {error}")
+            warnings.append(f"{table.name} was not used. " + message_of(error))
             continue
         table, of_totals = without_totals(table, ids)
         described.append(table)
@@ -113,8 +113,8 @@ def _edge_table(tables: list[Table], chosen: str | None) -> Table:
         return fitting[0]
     first, *others = _ranked(tables, "edge")
     if others and ((signs := _signs(others[0])) == _signs(first) or _has_header(others[0], "edge")):
-        advice = "Name the one with the edges (--edges)." if len(tables) > 2 or signs[0] < 1 else "Give only one."
-        raise OrreryError(f"Either {first.name} or {others[0].name} may be the edge table. {advice}")
+        advice = "Name the one with the edges" + hint("edges") if len(tables) > 2 or signs[0] < 1 else "Give only one"
+        raise OrreryError(f"Either {first.name} or {others[0].name} may be the edge table. " + advice + ".")
     if not _has_header(first, "edge") and _is_node_table(first):
         raise OrreryError(f"{first.name} has the header of a node table, and no table has edges. Add an edge table.")
     return first

@@ -9,7 +9,7 @@ from torch_geometric.data import Data, HeteroData
 
 from engine.data.importing.arrays import array_source, chosen_keys, fitting
 from engine.data.importing.table import Source
-from engine.errors import OrreryError
+from engine.errors import OrreryError, hint
 
 NAME = "The Data"
 
@@ -31,7 +31,7 @@ def data_source(data: object) -> Source:
             del arrays["edge_attr"]
     source = array_source(NAME, arrays)
     source.notes += [
-        "Read 'edge_attr' as the edges' weights. Import without them if it is none (--weight none)."
+        "Read 'edge_attr' as the edges' weights. Import without them if it is none" + hint(weight="none") + "."
     ] * is_weight
     return source
 

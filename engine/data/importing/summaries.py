@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine.data.importing.numbers import rough_numbers
 from engine.data.importing.table import Table, as_text
-from engine.errors import OrreryError, quoted
+from engine.errors import OrreryError, hint, quoted
 
 TOTAL_WORDS = (
     r"(?i)(?:.* )?(?:(?:sub)?total[se]?|totaal|sum|summe|gesamt(?:ergebnis)?|average|mean|all)(?: général| general)?:?"
@@ -70,6 +70,6 @@ def stated_size(table: Table, has_header: bool | None) -> int | None:
     if len(first) == 2 == cells.shape[1] and edges <= nodes and not has_header:
         raise OrreryError(
             f"{table.name}, row {first.name}: {quoted(' '.join(first))} may be the numbers of nodes and edges, or the "
-            "first edge. Say whether the first row is a header (--edge-header or --no-edge-header)."
+            "first edge. Say whether the first row is a header" + hint(edge_header=(True, False)) + "."
         )
     return nodes

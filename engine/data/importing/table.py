@@ -70,15 +70,15 @@ class Table:
         is_unnamed = len(free) == 1 and (not self.has_header or free[0] == stem)
         return free[0] if is_unnamed and re.search("label|class|target", stem, re.IGNORECASE) else None
 
-    def refuse(self, column: str, wrong: pd.Series | np.ndarray, cause: str) -> None:
-        """If any cell is `wrong`, name the first. `cause` may hold {}, for the cell."""
+    def refuse(self, column: str, wrong: pd.Series | np.ndarray, cause: str, advice: str = "") -> None:
+        """If any cell is `wrong`, name the first. `cause` may hold {}, for the cell, and `advice` follows it."""
         if len(places := np.flatnonzero(wrong)):
             cell, more = self.cells[column].iloc[places[0]], f" {len(places):,} {self.unit}s have this fault."
             row = self.cells.index[places[0]]
             where = quoted(row) if isinstance(row, str) else f"{row:,}"
             raise OrreryError(
                 f"{self.name}, {self.unit} {where}, column {quoted(column)}: "
-                f"{cause.format(quoted(str(cell)))}{more * (len(places) > 1)}"
+                f"{cause.format(quoted(str(cell)))}" + advice + more * (len(places) > 1)
             )
 
 

@@ -20,7 +20,7 @@ from engine.api.import_preview import (
     find_columns,
     trial_report,
 )
-from engine.errors import OrreryError
+from engine.errors import OrreryError, message_of
 from engine.figures.captions import counted
 from pages.widgets.common.messages import escape_markdown, show_error
 from pages.widgets.data.import_report import show_notes, show_warnings
@@ -99,7 +99,7 @@ class RolesForm:
             if not value:
                 del self._edits[choice]
 
-        label = CONTROLS[choice.replace("_", "-")]
+        label = CONTROLS[choice]
         widget(label, options, key=key, on_change=note, help=_HELP.get(choice), **more)
 
     def _joining_ids(self) -> None:
@@ -148,7 +148,7 @@ class RolesForm:
             try:
                 self._trials[asked] = trial_report(source, columns)
             except OrreryError as error:
-                self._trials[asked] = str(error)
+                self._trials[asked] = message_of(error)
         if isinstance(report := self._trials[asked], str):
             show_error(report)
             return False

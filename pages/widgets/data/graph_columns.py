@@ -23,7 +23,7 @@ def columns_view(name: str) -> None:
     else:
         st.caption(escape_markdown(f"{name} has no runs. Without a new name, the changed graph replaces it."))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        new_name = st.text_input(CONTROLS["new-name"], key=f"new-name-{name}", width=260).strip() or None
+        new_name = st.text_input(CONTROLS["new_name"], key=f"new-name-{name}", width=260).strip() or None
         stored = submit(
             "Store it",
             "store-columns",

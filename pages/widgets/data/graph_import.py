@@ -66,14 +66,14 @@ def _layout(tables: list[str], upload: str) -> Layout:
         return Layout()
     titles: dict[str, dict[Any, str]] = {
         "edges": dict(zip(tables, tables, strict=True)),
-        "edge-format": _FORMS,
-        "edge-header": _HEADERS,
-        "node-header": _HEADERS,
+        "edge_format": _FORMS,
+        "edge_header": _HEADERS,
+        "node_header": _HEADERS,
     }
     chosen = {
-        flag.replace("-", "_"): place.selectbox(
-            CONTROLS[flag], list(options), None, options.__getitem__, key=f"{flag}-{upload}", placeholder=FOUND
+        name: place.selectbox(
+            CONTROLS[name], list(options), None, options.__getitem__, key=f"{name}-{upload}", placeholder=FOUND
         )
-        for place, (flag, options) in zip(st.columns(len(titles)), titles.items(), strict=True)
+        for place, (name, options) in zip(st.columns(len(titles)), titles.items(), strict=True)
     }
     return Layout(**chosen)
