@@ -17,7 +17,7 @@ class Hint(NamedTuple):
 
 
 class Message(str):
-    """Text that carries the options it names, so that each interface can spell them. As a str, it has Python's keywords.
+    """Text that carries the options it names, for each interface to spell. As a str, it has Python's keywords.
 
     `+` keeps the options, and an f-string or `join` makes plain text of them.
 

@@ -5,9 +5,8 @@ from typing import Any
 
 from engine.api.access import require_writable
 from engine.api.graphs import existing_graph, free_name, is_in_use, naming, unclaimed_name
-from engine.api.importing import facts_of
 from engine.data.imported import ImportedGraph
-from engine.data.importing.assembly import assemble
+from engine.data.importing.assembly import assemble, facts_of
 from engine.data.importing.columns import EDGE_ROLES, NODE_ROLES, as_chosen, understand
 from engine.data.importing.keeping import MOST_KEPT_CELLS, kept_source
 from engine.data.importing.table import NONE, Source

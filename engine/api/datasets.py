@@ -9,19 +9,41 @@ from engine.data.files import Progress, locate, missing_sizes
 from engine.data.imported import about, is_imported, require_classes
 from engine.data.large import require_supplied
 from engine.options import Settings
-from engine.tasks.nodes.config import NodeConfig
+from engine.tasks.nodes.config import METRIC, NodeConfig
+from engine.training.metrics import METRICS
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
 
 def load_dataset(dataset: str, *, split: str | None = None, seed: int = 0, **options: object) -> "Data":
-    """A graph with `x`, `edge_index`, `y`, `class_names` and the three masks. `y` is −1 where there is no label.
+    """Load one of our datasets or an imported graph, and download it first if need be.
 
-    An imported graph also has `node_ids`, and may have `edge_weight`.
+    Args:
+        dataset: Its name.
+        split: Such as "public" or "random". The default is the dataset's own.
+        seed: Draws the split, or picks one of the dataset's fixed splits.
+        **options: The dataset's own, such as `homophily`.
+
+    Returns:
+        A `Data` of your own, with `x` [nodes, features], `edge_index` [2, edges], `y`, `class_names` and the three
+        masks, each [nodes]. `y` is [nodes] for classes, and [nodes, targets] for several labels or regression. What is
+        missing in it is −1, or NaN for regression. An imported graph may also have `node_ids` and `edge_weight`.
     """
     config = NodeConfig.resolve({"dataset": dataset, "split": split, "seed": seed, **options})
     return open_dataset(config).clone()
+
+
+def dataset_name(dataset: object, metric: str | None = None) -> str:
+    """A name as it is. A PyG `Data`, or a Dataset or list of one, is stored under a hash of its contents.
+
+    Its `y` is read as the kind of target that it plainly is, unless `metric` scores only other kinds.
+    """
+    if isinstance(dataset, str):
+        return dataset
+    from engine.api.in_memory import store_data
+
+    return store_data(dataset, () if metric is None else METRICS[str(METRIC.parse(metric))].targets)
 
 
 def open_dataset(settings: Settings, progress: Progress | None = None) -> "Data":
@@ -46,7 +68,8 @@ def download_size(settings: Settings) -> int | None:
 def fetch_to_train(settings: Settings, progress: Progress | None = None) -> None:
     fetch(settings, progress)
     if is_imported(settings["dataset"]):
-        require_classes(settings["dataset"], about(settings["dataset"]).classes)
+        facts = about(settings["dataset"])
+        require_classes(facts.name, facts.classes, facts.target)
 
 
 def fetch(settings: Settings, progress: Progress | None = None) -> None:

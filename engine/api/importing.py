@@ -12,18 +12,16 @@ from engine.api.access import require_server_paths, require_writable
 from engine.api.graphs import free_name, naming, unclaimed_name
 from engine.data.imported import ImportedGraph
 from engine.data.importing.adjacency import EDGE_LIST
-from engine.data.importing.assembly import assemble
+from engine.data.importing.assembly import assemble, facts_of
 from engine.data.importing.columns import as_chosen, understand
-from engine.data.importing.features import is_bag_of_words
 from engine.data.importing.files import File, read_file
 from engine.data.importing.keeping import keep, packed
 from engine.data.importing.networks import network_source
 from engine.data.importing.pairing import Layout
 from engine.data.importing.parts import files_source
-from engine.data.importing.report import Report
 from engine.data.importing.table import Source
 from engine.data.origins import Origin, prune_tables
-from engine.data.stored_graph import StoredGraph, write_graph
+from engine.data.stored_graph import write_graph
 from engine.errors import OrreryError
 
 if TYPE_CHECKING:
@@ -96,21 +94,6 @@ def store_source(source: Source, name: str, chosen: Mapping[str, Any]) -> Import
         origin = None if tables is None else Origin(keep(tables), as_chosen(columns, chosen))
         write_graph(facts, graph, origin)
     return facts
-
-
-def facts_of(name: str, checksum: str, graph: StoredGraph, report: Report) -> ImportedGraph:
-    return ImportedGraph(
-        name=name,
-        checksum=checksum,
-        nodes=len(graph.ids),
-        edges=len(graph.edges),
-        features=graph.x.shape[1],
-        classes=len(graph.class_names),
-        labelled=int((graph.y >= 0).sum()),
-        splits=0 if graph.splits is None else len(graph.splits),
-        bag_of_words=is_bag_of_words(graph.x),
-        **vars(report),
-    )
 
 
 def _read_path(path: object) -> File:

@@ -29,7 +29,7 @@ def aligned(x: np.ndarray, name: str, like: str, width: int) -> tuple[np.ndarray
     if have and wanted:
         x, notes = _by_name(x, have, wanted, name, like)
     elif x.shape[1] == width:
-        unnamed = [each for each, known in ((name, have), (like, wanted)) if not known and not is_built_in(each)]
+        unnamed = [each for each, known in ((name, have), (like, wanted)) if not known and _has_columns(each)]
         notes = [
             f"The columns of {each} are not known, so the features are matched by place and its scale stays. "
             "Import its files again to match them by name."
@@ -38,6 +38,10 @@ def aligned(x: np.ndarray, name: str, like: str, width: int) -> tuple[np.ndarray
     else:
         raise OrreryError(f"The model takes the {width:,} features of {like}, and {name} has {x.shape[1]:,}.")
     return scaled(x, wanted or ()).astype(np.float32), notes
+
+
+def _has_columns(name: str) -> bool:
+    return not is_built_in(name) and not about(name).as_given
 
 
 def _by_name(

@@ -4,6 +4,7 @@ from importlib import import_module
 
 from engine.data.imported import about, graph_path, imported_names
 from engine.data.spec import GENERATED_SPLITS, SPLITS, UNLABELLED, DatasetSpec
+from engine.data.targets import DEFAULT_METRICS
 from engine.options import Option
 
 __all__ = ["DATASETS", "SPLITS", "UNLABELLED", "dataset_names", "dataset_options", "dataset_spec", "is_built_in"]
@@ -51,14 +52,17 @@ def dataset_options(name: str) -> tuple[Option, ...]:
 
 def _imported_spec(name: str) -> DatasetSpec:
     facts = about(name)
+    drawn = [split for split in GENERATED_SPLITS if facts.target == "classes" or split != "balanced"]
     return DatasetSpec(
         name,
         name,
-        "A graph that you imported.",
+        "A Data that you trained on." if facts.as_given else "A graph that you imported.",
         "",
         "engine.data.imported_files:read_graph",
-        ("public", *GENERATED_SPLITS) if facts.splits else GENERATED_SPLITS,
+        ("public", *drawn) if facts.splits else tuple(drawn),
         nodes=facts.nodes,
-        features="words" if facts.bag_of_words else "other",
+        features="other" if not facts.bag_of_words else "given words" if facts.as_given else "words",
+        metric=DEFAULT_METRICS[facts.target],
+        target=facts.target,
         imported=True,
     )

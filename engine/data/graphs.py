@@ -6,9 +6,13 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch_geometric.data import Data
-from torch_geometric.utils import remove_self_loops, to_undirected
 
 from engine.data.checksums import graph_checksum
+from engine.data.edges import both_ways, simplified
+from engine.data.target_arrays import output_count
+from engine.data.targets import target_kind
+
+_OUTPUTS = {"classes": "Class", "multilabel": "Label", "regression": "Target"}
 
 
 def make_graph(
@@ -20,16 +24,22 @@ def make_graph(
 ) -> Data:
     """An undirected graph without duplicate edges or self-loops, from `edges` of shape [edges, 2].
 
-    As usual in PyG, `edge_index` holds both directions of each edge.
+    As usual in PyG, `edge_index` holds both directions of each edge. `labels` are one of the kinds of target.
     """
-    x = torch.as_tensor(np.asarray(features), dtype=torch.float32)
-    y = torch.as_tensor(np.asarray(labels), dtype=torch.long)
-    pairs = torch.as_tensor(np.asarray(edges), dtype=torch.long).reshape(-1, 2).T
-    weight = None if weights is None else torch.as_tensor(np.asarray(weights), dtype=torch.float32)
-    edge_index, weight = to_undirected(*remove_self_loops(pairs, weight), num_nodes=len(x), reduce="max")
-    names = list(class_names) or [f"Class {number}" for number in range(int(y.max()) + 1)]
-    checksum = graph_checksum(x.numpy(), edge_index.numpy(), y.numpy(), None if weight is None else weight.numpy())
-    return Data(x=x, edge_index=edge_index, edge_weight=weight, y=y, class_names=names, checksum=checksum)
+    x, y = np.asarray(features, np.float32), np.asarray(labels)
+    y = y.astype(np.float32 if (kind := target_kind(y)) == "regression" else np.int64, copy=False)
+    ends = np.asarray(edges).reshape(-1, 2)
+    ends = ends if ends.dtype.kind == "i" else ends.astype(np.int64)
+    weight = None if weights is None else np.asarray(weights, np.float32)
+    edge_index, weight = both_ways(*simplified(ends, weight, len(x))[:2], len(x))
+    return Data(
+        x=torch.as_tensor(x),
+        edge_index=torch.as_tensor(edge_index),
+        edge_weight=None if weight is None else torch.as_tensor(weight),
+        y=torch.as_tensor(y),
+        class_names=list(class_names) or [f"{_OUTPUTS[kind]} {number}" for number in range(output_count(y))],
+        checksum=graph_checksum(x, edge_index, y, weight),
+    )
 
 
 def node_ids(data: Data, nodes: Iterable[int] | None = None) -> list[str]:

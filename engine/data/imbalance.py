@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.data.spec import UNLABELLED
+from engine.data.targets import target_kind
 from engine.errors import quoted
 
 # How far naming the commonest class must get from chance towards a perfect score: 70% of two classes, 60% of three.
@@ -13,6 +14,8 @@ UNEVEN_PERCENT = 40
 
 def imbalance_note(labels: np.ndarray, class_names: Sequence[str]) -> str | None:
     """A sentence that suggests another metric, if the classes are very uneven. Unlabelled nodes do not count."""
+    if target_kind(labels) != "classes":
+        return None
     sizes = np.bincount(labels[labels != UNLABELLED])
     classes, labelled = int(np.count_nonzero(sizes)), int(sizes.sum())
     if classes < 2:

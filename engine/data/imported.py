@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, get_origin, get_type_hints
 from zipfile import ZipFile
 
+from engine.data.targets import KIND_TITLES
 from engine.data.zips import ZIP_ERRORS
 from engine.errors import Message, OrreryError, message_of, quoted
 from engine.home import home_path
@@ -35,6 +36,8 @@ class ImportedGraph:
     notes: list[str]
     warnings: list[str]
     counts: dict[str, int]  # the figures in the notes
+    target: str = "classes"  # or "multilabel" or "regression", in which case `classes` counts the columns of y
+    as_given: bool = False  # whether it is a Data whose features no preset may scale
 
 
 def notes_as_json(holder: Any) -> dict[str, Any]:
@@ -64,8 +67,8 @@ def about(name: str) -> ImportedGraph:
     return _about(*versioned(name))
 
 
-def require_classes(name: str, classes: int) -> None:
-    if classes < 2:
+def require_classes(name: str, classes: int, target: str) -> None:
+    if target == "classes" and classes < 2:
         raise OrreryError(
             f"Training needs labelled nodes of two classes or more, and {name} has {classes or 'none'}. "
             "Import it again with a label column. Spectra, Squashing and the Sandbox work without one."
@@ -98,6 +101,8 @@ def _about(path: Path, *_: int) -> ImportedGraph:
             raise OrreryError(f"{path} was written by a newer Orrery. Upgrade to use it.")
         kinds = get_type_hints(ImportedGraph)
         if not all(isinstance(value, get_origin(kinds[name]) or kinds[name]) for name, value in facts.items()):
+            raise damaged(path)
+        if facts.get("target", "classes") not in KIND_TITLES:
             raise damaged(path)
         return ImportedGraph(name=path.stem, **with_notes(facts))
     except (OSError, KeyError, TypeError, AttributeError, *ZIP_ERRORS) as error:

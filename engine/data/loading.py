@@ -15,8 +15,9 @@ from engine.data.catalogue import dataset_spec
 from engine.data.files import Progress, locate
 from engine.data.large import supplied_path
 from engine.data.readers import read_split
-from engine.data.spec import UNLABELLED, DatasetSpec, split_seed_of
+from engine.data.spec import DatasetSpec, split_seed_of
 from engine.data.splits import DRAWN_SPLITS, drawn_split
+from engine.data.targets import is_labelled
 from engine.options import Settings
 
 
@@ -33,7 +34,7 @@ def load(settings: Settings, progress: Progress | None = None) -> Data:
 def with_split(graph: Data, masks: np.ndarray) -> Data:
     data = copy(graph)
     data.public_splits = None
-    data.train_mask, data.val_mask, data.test_mask = torch.as_tensor(masks) & (data.y != UNLABELLED)
+    data.train_mask, data.val_mask, data.test_mask = torch.as_tensor(masks) & is_labelled(data.y)
     return data
 
 

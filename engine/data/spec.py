@@ -71,8 +71,8 @@ class DatasetSpec:
     supplied: Supplied | None = None
     options: tuple[Option, ...] = ()
     nodes: int = 1000  # roughly, for estimates of time
-    features: str = "other"  # or "words", for the presets
-    metric: str = "accuracy"  # or "roc_auc" or "macro_f1"
+    features: str = "other"  # for the presets: or "words", or "given words", which must not be scaled
+    metric: str = "accuracy"  # the name of one that scores its target
     target: str = "classes"  # or "multilabel" or "regression"
     class_names: tuple[str, ...] = ()  # in place of those that the reader gives
     imported: bool = False  # its reader gets its name

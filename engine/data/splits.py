@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.data.imported import require_classes
 from engine.data.spec import UNLABELLED
+from engine.data.targets import is_known, is_labelled, target_kind
 from engine.errors import OrreryError, quoted
 
 if TYPE_CHECKING:
@@ -44,8 +45,9 @@ def sparse_split(labels: np.ndarray, seed: int) -> np.ndarray:
 DRAWN_SPLITS = {"random": random_split, "balanced": balanced_split, "sparse": sparse_split}
 
 
-def drawn_split(name: str, labels: np.ndarray, seed: int) -> np.ndarray:
+def drawn_split(name: str, y: np.ndarray, seed: int) -> np.ndarray:
     """If tiny classes leave validation or test empty, it takes a node from a class that training has twice."""
+    labels = strata(y)
     if (labels == UNLABELLED).all():
         return np.zeros((3, len(labels)), dtype=bool)
     masks = DRAWN_SPLITS[name](labels, seed)
@@ -57,13 +59,18 @@ def drawn_split(name: str, labels: np.ndarray, seed: int) -> np.ndarray:
     return masks
 
 
+def strata(y: np.ndarray) -> np.ndarray:
+    """The classes that a split is drawn within. With other targets, all labelled nodes are of one."""
+    return y if target_kind(y) == "classes" else np.where(is_labelled(y), 0, UNLABELLED)
+
+
 def _shuffled_classes(labels: np.ndarray, random: np.random.RandomState) -> list[np.ndarray]:
     return [random.permutation(np.flatnonzero(labels == label)) for label in np.unique(labels[labels != UNLABELLED])]
 
 
 def require_labels(data: "Data", name: str) -> None:
     """What training needs of a graph and its split."""
-    require_classes(name, len(data.class_names))
+    require_classes(name, len(data.class_names), target_kind(data.y))
     for role, mask in (("training", data.train_mask), ("validation", data.val_mask), ("test", data.test_mask)):
         if not mask.any():
             raise OrreryError(f"This split of {name} has no {role} node. Label more nodes, or choose another split.")
@@ -71,13 +78,17 @@ def require_labels(data: "Data", name: str) -> None:
 
 def split_warnings(data: "Data") -> list[str]:
     """What a reader of results on this split should know."""
-    present = set(data.y[data.train_mask].tolist())
+    kind, y = target_kind(data.y), data.y[data.train_mask]
+    seen = y if kind == "classes" else (y == 1 if kind == "multilabel" else is_known(y)).any(0).nonzero().ravel()
+    present = set(seen.unique().tolist())
     absent = [name for label, name in enumerate(data.class_names) if label not in present]
     unlearned = [f"This split has no training node of {', '.join(absent)}, so no model can learn it."] if absent else []
     return unlearned + (small_class_warnings(data.y.numpy(), data.class_names) if "node_ids" in data else [])
 
 
 def small_class_warnings(labels: np.ndarray, class_names: list[str]) -> list[str]:
+    if target_kind(labels) != "classes":
+        return []
     sizes = np.bincount(labels[labels != UNLABELLED], minlength=len(class_names))
     small = [quoted(name) for name, size in zip(class_names, sizes, strict=True) if size < 3]
     listed = ", ".join(small[:5]) + f" and {len(small) - 5} more" * (len(small) > 5)

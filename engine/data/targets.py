@@ -9,25 +9,36 @@
 Importing this loads no numerical library.
 """
 
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal, TypeVar
 
 from engine.data.spec import UNLABELLED
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
+Array = TypeVar("Array", bound=Any)  # a tensor, or an array of NumPy's
 TargetKind = Literal["classes", "multilabel", "regression"]
 
+KIND_TITLES: dict[TargetKind, str] = {
+    "classes": "one class a node",
+    "multilabel": "several labels a node",
+    "regression": "numbers to regress",
+}
+DEFAULT_METRICS = {"classes": "accuracy", "multilabel": "average_precision", "regression": "mae"}
 
-def target_kind(y: "Tensor") -> TargetKind:
-    return "classes" if y.dim() == 1 else "regression" if y.is_floating_point() else "multilabel"
+
+def target_kind(y: Any) -> TargetKind:
+    return "classes" if y.ndim == 1 else "regression" if _is_float(y) else "multilabel"
 
 
-def is_known(y: "Tensor") -> "Tensor":
+def is_known(y: Array) -> Array:
     """For each entry of y."""
-    return ~y.isnan() if y.is_floating_point() else y != UNLABELLED
+    known: Array = y == y if _is_float(y) else y != UNLABELLED  # NaN differs from itself
+    return known
 
 
-def is_labelled(y: "Tensor") -> "Tensor":
+def is_labelled(y: Array) -> Array:
     """For each node, whether any of its targets is known."""
-    return is_known(y) if y.dim() == 1 else is_known(y).any(dim=1)
+    labelled: Array = is_known(y) if y.ndim == 1 else is_known(y).any(1)
+    return labelled
+
+
+def _is_float(y: Any) -> bool:
+    return "float" in str(y.dtype)

@@ -1,1 +1,1 @@
-"""What earlier versions stored, in the form of this one. Old formats are known nowhere else."""
+"""All that is needed to open what an earlier Orrery stored. Importing this loads no numerical library."""

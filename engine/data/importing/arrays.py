@@ -86,15 +86,11 @@ def array_source(name: str, arrays: Arrays, first_id: int = 0) -> Source:
     """Edges name nodes by their places, from 0, whatever the first node's id is."""
     with fitting(name):
         found = by_meaning(name, arrays)
-        ends, weights, stated = _edges(name, arrays, found)
+        ends, weights, stated = edges_of(name, arrays, found)
         rows = next((found[meaning].shape[0] for meaning in BY_NODE if meaning in found), None)
         count = rows or stated or int(ends.max(initial=-1)) + 1
         nodes = node_table(name, found, count, first_id)
-        if len(outside := np.flatnonzero(((ends < 0) | (ends >= count)).any(axis=1))):
-            raise OrreryError(
-                f"{name}, edge {outside[0] + 1:,}: {ends[outside[0]].tolist()} is not within 0 to {count - 1}."
-            )
-        ids = nodes.cells["id"].array
+        ends, ids = checked_ends(name, ends, count), nodes.cells["id"].array
         edges = pd.DataFrame({"source": ids[ends[:, 0]], "target": ids[ends[:, 1]]}, pd.RangeIndex(1, len(ends) + 1))
         if weights is not None:
             if weights.size != len(edges):
@@ -104,6 +100,13 @@ def array_source(name: str, arrays: Arrays, first_id: int = 0) -> Source:
         if stated and stated != count:
             notes.append(f"The edges of {name} are of {stated:,} nodes, and its other arrays of {count:,}. Check them.")
         return Source(Table(name, edges, "edge"), nodes, splits_of(name, found, count), notes)
+
+
+def checked_ends(name: str, ends: np.ndarray, count: int) -> np.ndarray:
+    if ends.size and not 0 <= ends.min() <= ends.max() < count:
+        edge = ((ends < 0) | (ends >= count)).any(axis=1).argmax()
+        raise OrreryError(f"{name}, edge {edge + 1:,}: {ends[edge].tolist()} is not within 0 to {count - 1}.")
+    return ends
 
 
 def by_meaning(name: str, arrays: Arrays) -> dict[str, Any]:
@@ -168,7 +171,7 @@ def _mask(name: str, places: Any, count: int) -> np.ndarray:
     return np.stack([np.isin(nodes, row) for row in rows])
 
 
-def _edges(name: str, arrays: Arrays, found: Arrays) -> tuple[np.ndarray, Any, int]:
+def edges_of(name: str, arrays: Arrays, found: Arrays) -> tuple[np.ndarray, Any, int]:
     """The ends, the weights if there are any, and the number of nodes if it is stated."""
     if (matrix := found.get("adjacency")) is not None:
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
@@ -178,14 +181,18 @@ def _edges(name: str, arrays: Arrays, found: Arrays) -> tuple[np.ndarray, Any, i
         return np.column_stack(entries.coords), entries.data, matrix.shape[0]
     if (edges := found.get("edges")) is None:
         raise OrreryError(f"{name} has no 'edges', 'edge_index' or adjacency. It has: {', '.join(list(arrays)[:20])}.")
-    if edges.ndim != 2 or 2 not in edges.shape or edges.dtype.kind not in "iuf" or (edges % 1).any():
+    if edges.ndim != 2 or 2 not in edges.shape or not _are_whole(edges):
         raise OrreryError(
             f"{name}: the edges must be whole numbers, [edges, 2] or [2, edges]. "
             f"They are {edges.dtype}, {list(edges.shape)}."
         )
     by_column = edges.shape[1] != 2 or (edges.shape == (2, 2) and "edge_index" in arrays)
     count = int(found["count"].item()) if "count" in found else 0
-    return (edges.T if by_column else edges).astype(np.int64), found.get("weights"), count
+    return (edges.T if by_column else edges).astype(np.int64, copy=False), found.get("weights"), count
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return values.dtype.kind in "iu" or (values.dtype.kind == "f" and not (values % 1).any())
 
 
 def _labels(name: str, labels: np.ndarray, names: np.ndarray | None) -> pd.Series:

@@ -4,9 +4,10 @@ import numpy as np
 
 from engine.data.feature_origins import Feature
 from engine.data.imbalance import imbalance_note
+from engine.data.imported import ImportedGraph
 from engine.data.importing.columns import Columns
 from engine.data.importing.edges import number_nodes, simple_edges
-from engine.data.importing.features import structural_features, table_features
+from engine.data.importing.features import is_bag_of_words, structural_features, table_features
 from engine.data.importing.guesses import drawing_columns, likely_labels
 from engine.data.importing.ids import BY_ROW
 from engine.data.importing.labels import completed, read_labels, read_split
@@ -15,6 +16,7 @@ from engine.data.importing.table import Source, Table, as_text
 from engine.data.spec import UNLABELLED
 from engine.data.splits import small_class_warnings
 from engine.data.stored_graph import StoredGraph
+from engine.data.targets import is_labelled, target_kind
 from engine.errors import hint, quoted
 
 
@@ -51,6 +53,23 @@ def assemble(source: Source, columns: Columns) -> tuple[StoredGraph, Report]:
     if nodes is not None and columns.node_name is not None:
         node_names = as_text(nodes.cells[columns.node_name]).set_axis(rows).reindex(range(size), fill_value="").tolist()
     return StoredGraph(numbering.ids.tolist(), names, x, edges, weights, y, splits, node_names, features), report
+
+
+def facts_of(name: str, checksum: str, graph: StoredGraph, report: Report, as_given: bool = False) -> ImportedGraph:
+    return ImportedGraph(
+        name=name,
+        checksum=checksum,
+        nodes=len(graph.x),
+        edges=len(graph.edges),
+        features=graph.x.shape[1],
+        classes=len(graph.class_names),
+        labelled=int(is_labelled(graph.y).sum()),
+        splits=0 if graph.splits is None else len(graph.splits),
+        bag_of_words=is_bag_of_words(graph.x),
+        target=target_kind(graph.y),
+        as_given=as_given,
+        **vars(report),
+    )
 
 
 def no_classes_warning(nodes: Table | None) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from engine.data.edges import simplified
 from engine.data.importing.columns import Columns
 from engine.data.importing.ids import alike, listed_ids, read_ids
 from engine.data.importing.limits import within
@@ -66,31 +67,44 @@ def simple_edges(
     source: Source, weight: str | None, numbering: Numbering, report: Report
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Each edge once, as [edges, 2], and its weight, or None if all are 1. Of merged edges the heaviest counts."""
-    table, ends, size = source.edges, numbering.ends.astype(np.int64), len(numbering.ids)
-    weights = np.ones(len(ends), np.float32) if weight is None else _weights(table, weight, report)
-    is_loop = ends[:, 0] == ends[:, 1]
-    report.count("self_loops", is_loop.sum(), "Dropped {} self-loop{s}.")
-    report.count("zero_weights", (~is_loop & (weights == 0)).sum(), "Dropped {} edge{s} of weight 0.")
-    kept = ~is_loop & (weights > 0)
-    ends, weights = ends[kept], weights[kept]
-    directed = 2 * (ends.min(axis=1) * size + ends.max(axis=1)) + (ends[:, 0] > ends[:, 1])
-    order = np.argsort(directed)
-    directed, weights = directed[order], weights[order]
-    firsts = np.flatnonzero(np.diff(directed // 2, prepend=-1))
-    distinct = np.count_nonzero(np.diff(directed, prepend=-1))
-    heaviest = "" if weight is None else ", keeping the largest weight"
-    report.count("duplicates", len(directed) - distinct, "Merged {} duplicate edge{s}" + f"{heaviest}.")
-    report.count("both_ways", distinct - len(firsts), "Merged {} pair{s} of opposite edges" + f"{heaviest}.")
-    one_way = 0 if source.undirected else 2 * len(firsts) - distinct
-    report.count("one_way", one_way, "Made {} one-way edge{s} undirected.")
-    if not len(firsts):
+    table, size = source.edges, len(numbering.ids)
+    given = None if weight is None else _weights(table, weight, report)
+    edges, weights = reported_edges(numbering.ends, given, size, report, is_undirected=source.undirected)
+    if not len(edges):
         raise OrreryError(f"{table.name} has no edge between two different nodes.")
-    edges, weights = np.column_stack(np.divmod(directed[firsts] // 2, size)), np.maximum.reduceat(weights, firsts)
     alone = np.bincount(edges.ravel(), minlength=size) == 0
     report.count("isolated", alone.sum(), "Kept {} node{s} without edges", numbering.ids[alone])
     if len(totals := numbering.ids[alone][numbering.ids[alone].str.fullmatch(TOTAL_WORDS)]):
         report.warnings.append(f"{some(totals)} counts as a node without edges. If its row is a total, delete it.")
-    return edges, None if (weights == 1).all() else weights
+    return edges, weights
+
+
+def reported_edges(
+    ends: np.ndarray,
+    weights: np.ndarray | None,
+    size: int,
+    report: Report,
+    is_undirected: bool = False,
+    pairs_are_usual: bool = False,
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """As `simple_edges`. An undirected source lists each edge once, and in PyG it is usual to list it both ways."""
+    is_edge = ends[:, 0] != ends[:, 1]
+    report.count("self_loops", (~is_edge).sum(), "Dropped {} self-loop{s}.")
+    zeros = 0 if weights is None else (is_edge & (weights == 0)).sum()
+    report.count("zero_weights", zeros, "Dropped {} edge{s} of weight 0.")
+    if weights is not None and zeros:
+        ends, weights = ends[weights > 0], weights[weights > 0]
+    edges, largest, duplicates, pairs = simplified(ends, weights, size)
+    heaviest = "" if weights is None else ", keeping the largest weight"
+    report.count("duplicates", duplicates, "Merged {} duplicate edge{s}" + f"{heaviest}.")
+    if not pairs_are_usual:
+        report.count("both_ways", pairs, "Merged {} pair{s} of opposite edges" + f"{heaviest}.")
+    elif weights is not None and largest is not None:
+        smallest = simplified(ends, -weights, size).weights
+        unequal = 0 if smallest is None else (largest != -smallest).sum()
+        report.count("unequal_weights", unequal, "Kept the larger weight of {} edge{s} whose directions have two.")
+    report.count("one_way", 0 if is_undirected else len(edges) - pairs, "Made {} one-way edge{s} undirected.")
+    return edges, None if largest is None or (largest == 1).all() else largest
 
 
 def _report_join(edges: Table, nodes: Table, numbering: Numbering, report: Report) -> None:

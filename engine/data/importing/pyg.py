@@ -20,20 +20,25 @@ def data_source(data: object) -> Source:
     if not isinstance(data, Data):
         raise OrreryError(f"The graph must be a PyG Data, a NetworkX graph or paths, not {type(data).__name__}.")
     with fitting(NAME):
-        given = data.to_dict()
-        if "edge_index" not in given and "adj_t" in given:
-            given |= _entries(given.pop("adj_t"))
-        given["num_nodes"] = given.get("num_nodes", data.num_nodes or 0)
-        used = chosen_keys(given).values()
-        arrays = {key: _array(value) if key in used else None for key, value in given.items()}
-        if is_weight := "weights" not in chosen_keys(arrays) and _is_weight(given.get("edge_attr"), given):
-            arrays["edge_weight"] = _array(given["edge_attr"])
+        arrays = data_arrays(data)
+        if is_weight := "weights" not in chosen_keys(arrays) and _is_weight(data.edge_attr, arrays):
+            arrays["edge_weight"] = _array(data.edge_attr)
             del arrays["edge_attr"]
     source = array_source(NAME, arrays)
     source.notes += [
         "Read 'edge_attr' as the edges' weights. Import without them if it is none" + hint(weight="none") + "."
     ] * is_weight
     return source
+
+
+def data_arrays(data: Data) -> dict[str, Any]:
+    """By their keys, with None for those that have no meaning here. They may share the Data's memory."""
+    given = data.to_dict()
+    if "edge_index" not in given and "adj_t" in given:
+        given |= _entries(given.pop("adj_t"))
+    given["num_nodes"] = given.get("num_nodes", data.num_nodes or 0)
+    used = chosen_keys(given).values()
+    return {key: _array(value) if key in used else None for key, value in given.items()}
 
 
 def _entries(matrix: Any) -> dict[str, torch.Tensor]:
@@ -49,7 +54,7 @@ def _entries(matrix: Any) -> dict[str, torch.Tensor]:
 
 def _is_weight(values: Any, given: dict[str, Any]) -> bool:
     """One number above 0 for each edge. With zeros or signs, it is more likely a type or an offset."""
-    if not isinstance(values, torch.Tensor) or "edge_index" not in given:
+    if not isinstance(values, torch.Tensor) or given.get("edge_index") is None:
         return False
     count = given["edge_index"].shape[-1]
     return values.shape in ((count,), (count, 1)) and bool(((values > 0) & values.isfinite()).all())
