@@ -15,7 +15,7 @@ from engine.errors import OrreryError
 from engine.models.inputs import Inputs
 from engine.models.network import Classifier, build_network
 from engine.tasks.nodes.config import NodeConfig
-from engine.tasks.nodes.trainer import NodeTrainer
+from engine.tasks.nodes.trainer import node_trainer
 from engine.tasks.nodes.training import untrained_network
 from engine.training.memory import free_memory
 
@@ -27,9 +27,9 @@ class Contender(NamedTuple):
 
 def orrery(config: NodeConfig, data: Data, device: torch.device, backend: str = "auto") -> Contender:
     network = _stirred(untrained_network(config.changed(backend=backend), data, device))
-    step = NodeTrainer(network, data)
+    trainer = node_trainer(network.settings, network, data)
     with torch.no_grad():
-        return Contender(lambda: step().tolist(), network.eval()())
+        return Contender(lambda: trainer.launch().tolist(), network.eval()())
 
 
 def pyg(

@@ -12,7 +12,7 @@ from engine.experiments.statistics import summarise
 from engine.figures.tables import table_markdown
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.scores import score
-from engine.tasks.nodes.trainer import NodeTrainer
+from engine.tasks.nodes.trainer import node_trainer
 from engine.tasks.nodes.training import untrained_network
 from engine.training.config import RunConfig
 from engine.training.loop import run_epochs
@@ -25,7 +25,7 @@ def accuracy_from_orthogonal_weights(usual: RunConfig) -> float:
     network = untrained_network(config, data, torch.device("cpu"))
     for weight in network.get_submodule("maps").parameters():
         nn.init.orthogonal_(weight, nn.init.calculate_gain("relu"))
-    run_epochs(config, network, NodeTrainer(network, data), None)
+    run_epochs(node_trainer(config, network, data))
     with torch.no_grad():
         return 100 * score("accuracy", network.eval()(), data, data.test_mask)
 

@@ -17,6 +17,7 @@ from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -41,8 +42,9 @@ from engine.tasks.correspondence.examples import (
     validation_keys,
 )
 from engine.tasks.correspondence.scores import match_test_meshes
-from engine.tasks.correspondence.training import MeshTrainer, fit_matcher
+from engine.tasks.correspondence.training import MeshObjective, fit_matcher, mesh_trainer
 from engine.training.devices import choose_device
+from engine.training.trainer import Trainer
 from engine.writing import replacing
 
 HEADLINE = (OURS, CONTROL, ANCHOR)
@@ -77,22 +79,23 @@ def plan(meshes: MeshSet, seconds: float) -> MeshResults:
     for settings in ROWS:
         config = MeshConfig.resolve(settings)
         trainers.append(
-            MeshTrainer(config, build_mesh_network(config, few.template, torch.device("cpu")), few, examples)
+            mesh_trainer(config, build_mesh_network(config, few.template, torch.device("cpu")), few, examples)
         )
     steps = np.min([list(map(_step_seconds, trainers)) for _ in range(TIMED_ROUNDS)], axis=0).tolist()
     rows = []
     for settings, trainer, step in zip(ROWS, trainers, steps, strict=True):
         epochs = max(round(seconds / step / len(meshes.split[0])), 1)
-        rows.append(Row(settings, epochs, sum(map(torch.numel, trainer.network.parameters())), round(step, 4)))
+        rows.append(Row(settings, epochs, sum(map(torch.numel, trainer.model.parameters())), round(step, 4)))
     return MeshResults(seconds, len(meshes.template.vertices), rows)
 
 
-def _step_seconds(trainer: MeshTrainer) -> float:
+def _step_seconds(trainer: Trainer[Any]) -> float:
     """The mean over the copies of the one training mesh, whose sizes differ."""
-    trainer.training = [[copy] for copies in trainer.training for copy in copies]
+    objective = cast(MeshObjective, trainer.objective)
+    objective.training, objective.validation = [[copy] for copies in objective.training for copy in copies], []
     start = time.process_time()
-    trainer.learn(list(range(len(trainer.training))))
-    return (time.process_time() - start) / len(trainer.training)
+    trainer.epoch()
+    return (time.process_time() - start) / len(objective.training)
 
 
 def missing_cells(results: MeshResults, seeds: int) -> list[tuple[Row, int]]:

@@ -17,7 +17,7 @@ from engine.figures.tables import table_markdown
 from engine.models.network import Classifier
 from engine.options import Settings
 from engine.tasks.nodes.config import NodeConfig
-from engine.tasks.nodes.trainer import NodeTrainer
+from engine.tasks.nodes.trainer import node_trainer
 from engine.tasks.nodes.training import untrained_network
 from engine.training.loop import run_epochs
 
@@ -69,7 +69,7 @@ def validation_score(settings: Settings, confidence: float | None) -> float:
     network = untrained_network(config, data, torch.device("cpu"))
     if confidence:
         join_by_predictions(network, confidence)
-    best = run_epochs(config, network, NodeTrainer(network, data), None).best
+    best = run_epochs(node_trainer(config, network, data)).best
     return 100 * best.val_score if best else 0.0
 
 

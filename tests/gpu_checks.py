@@ -4,7 +4,7 @@ import torch
 from torch.testing import assert_close
 
 from engine.tasks.nodes.config import NodeConfig
-from engine.tasks.nodes.trainer import NodeTrainer
+from engine.tasks.nodes.trainer import node_trainer
 from engine.tasks.nodes.training import fit
 from tests.graphs import network_on, random_data
 
@@ -16,9 +16,13 @@ ONE_OF_EACH_OPERATOR = [
 ]
 
 
+def trainer_of(network, data):
+    return node_trainer(network.settings, network, data)
+
+
 def scores(network, data, epochs):
-    step = NodeTrainer(network, data)
-    return torch.stack([step() for _ in range(epochs)]).cpu()
+    trainer = trainer_of(network, data)
+    return torch.stack([trainer.launch() for _ in range(epochs)]).cpu()
 
 
 def check_it_trains_like_the_reference(settings, backend, device):
@@ -36,12 +40,12 @@ def check_it_trains_like_the_reference(settings, backend, device):
 
 def check_an_epoch_never_waits(settings, backend):
     data = random_data()
-    step = NodeTrainer(network_on(data, "cuda", **settings, backend=backend), data)
+    trainer = trainer_of(network_on(data, "cuda", **settings, backend=backend), data)
     for _ in range(5):
-        step()
+        trainer.launch()
     torch.cuda.set_sync_debug_mode("error")
     try:
-        result = step()
+        result = trainer.launch()
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert result.isfinite().all()

@@ -14,8 +14,8 @@ from engine.home import LAST_EPOCH, folder, run_files, run_folder
 from engine.runs.run import Run
 from engine.runs.store import Store
 from engine.tasks.arrays import read_arrays, write_arrays
-from engine.tasks.registry import training_task_of
-from engine.training.resuming import LastEpoch, Resumption, history_of
+from engine.training.config import depends_on_length
+from engine.training.resuming import FORMAT, LastEpoch, Resumption, history_of
 from engine.writing import write_whole
 
 
@@ -27,8 +27,8 @@ def resumption_of(store: Store, run: Run, checksum: str) -> Resumption:
     earlier = store.get(run.continues)
     if earlier.provenance.get("checksum", checksum) != checksum:
         raise OrreryError(f"{run.data_name} has changed since run {earlier.run_id} was trained on it.")
-    is_rescheduled = training_task_of(run.config).has_schedule and earlier.config["epochs"] != run.config["epochs"]
-    if is_rescheduled or (start := _load(earlier.run_id)) is None:
+    is_rescheduled = depends_on_length(run.config) and earlier.config["epochs"] != run.config["epochs"]
+    if is_rescheduled or (start := _load(earlier.run_id)) is None or start.get("format") != FORMAT:
         return Resumption(None, save)
     history = history_of(start)
     snapshots = [epoch for epoch in earlier.snapshots if epoch <= len(history) and _copied(earlier, run, epoch)]

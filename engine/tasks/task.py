@@ -117,7 +117,6 @@ class TrainingTask(Task):
     """A task whose runs Orrery trains."""
 
     config_type: ClassVar[type[TrainingConfig]]
-    has_schedule: ClassVar[bool] = False  # whether each epoch's learning rate depends on how many there will be
 
     @abstractmethod
     def load(self, config: RunConfig, progress: Progress | None = None) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, ClassVar, Self
 
-from engine.errors import OrreryError, unknown
+from engine.errors import OrreryError, hint, message_of, unknown
 from engine.models.own.arguments import PREFIX, is_argument
 from engine.options import Condition, Option, Settings, Value
 from engine.training.functions import FunctionOption
@@ -29,7 +29,7 @@ OPTIMIZER = FunctionOption(
 SCHEDULE = Option(
     "schedule",
     "Schedule",
-    "How the learning rate falls: to 0 along a cosine or a line, or tenfold when the validation score stalls.",
+    "How the learning rate falls: to 0 along a cosine or a line, or tenfold when the validation loss stalls.",
     "constant",
     choices=("constant", "cosine", "plateau", "linear"),
 )
@@ -71,6 +71,11 @@ BATCH_SIZE = Option(
     "batch_size", "Batch size", "The nodes in one training step. 0 takes the whole graph.", 0, (0, 1_000_000_000)
 )
 NODE_RECIPE = (LOSS, CLASS_WEIGHTS, BATCH_SIZE)
+
+
+def depends_on_length(settings: Settings) -> bool:
+    """Whether a run's first epochs would be different if it had more."""
+    return settings["schedule"] in ("cosine", "linear") or settings["warmup"] == "auto"
 
 
 class RunConfig(Mapping[str, Any]):
@@ -145,7 +150,7 @@ class TrainingConfig(RunConfig):
         try:
             return cls.resolve(given), None
         except OrreryError as error:
-            problem = str(error)
+            problem = message_of(error)
         kept: dict[str, object] = {}
         names = [*(name for name in cls.options if name in given), *(name for name in given if name not in cls.options)]
         for name in names * 2:  # twice, since some options need later ones
@@ -221,7 +226,7 @@ class TrainingConfig(RunConfig):
     def without_effect(self, name: str) -> OrreryError:
         """The error for a setting that this run lacks."""
         needs = self.options[name].needs
-        return OrreryError(f"{name} ({flag(name)}) applies only when {needs and needs.words}.")
+        return OrreryError(name + hint(name) + f" applies only when {needs and needs.words}.")
 
     def _check_together(self) -> None:
         """Refuse values that are each allowed, but not with each other."""

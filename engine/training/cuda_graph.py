@@ -8,7 +8,7 @@ from torch import Tensor
 EAGER_CALLS = 3  # they compile the kernels and create Adam's state, neither of which may happen in a recording
 
 
-class Replayed:
+class CUDAGraphStep:
     """Each call has the effect of one call of `work`, which must never wait for the device or change a shape."""
 
     def __init__(self, work: Callable[[], Tensor], device: torch.device) -> None:

@@ -3,11 +3,12 @@
 A run stores only text, `python:NAME@DIGEST`. The function stays in the process that was given it.
 """
 
+import dis
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
-from inspect import getclosurevars
-from types import FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from engine.errors import OrreryError
@@ -36,7 +37,7 @@ def is_function(value: object) -> bool:
 
 
 def functions_in(settings: Settings) -> list[str]:
-    """The settings that are functions. Such a run has no shell command, and trains only in the process that has them."""
+    """The settings that are functions. Such a run has no shell command, and trains only where they were given."""
     return [name for name in FUNCTION_SETTINGS if is_function(settings.get(name))]
 
 
@@ -101,11 +102,7 @@ def _parts(value: Any, home: str | None) -> list[Any]:
     if isinstance(value, FunctionType | type) and value.__module__ != home:
         return []
     if isinstance(value, FunctionType):
-        try:
-            read = getclosurevars(value)[:2]
-        except ValueError:  # a variable of its closure has no value yet
-            read = ({}, {})
-        return [value.__defaults__, value.__kwdefaults__, *(sorted(names.items()) for names in read)]
+        return [value.__defaults__, value.__kwdefaults__, *_variables(value)]
     if isinstance(value, type):
         return [member for member in vars(value).values() if isinstance(member, FunctionType)]
     if isinstance(value, Mapping):
@@ -113,6 +110,15 @@ def _parts(value: Any, home: str | None) -> list[Any]:
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
     return list(value) if isinstance(value, list | tuple) else [type(value), getattr(value, "__dict__", None)]
+
+
+def _variables(function: FunctionType) -> Iterator[Any]:
+    for code in (codes := [function.__code__]):  # which grows by the functions and comprehensions within
+        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+        yield from (function.__globals__.get(x.argval) for x in dis.get_instructions(code) if x.opname == "LOAD_GLOBAL")
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # its variable has no value yet
+            yield cell.cell_contents
 
 
 def _array_bytes(array: Any) -> bytes:

@@ -1,4 +1,4 @@
-"""The training loop of the app, the command line and Python."""
+"""The training loop of every task: its epochs, the best of them, and when to stop."""
 
 import math
 import random
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import numpy as np
 import torch
@@ -15,10 +15,9 @@ from torch import Tensor, nn
 
 from engine.errors import OrreryError
 from engine.options import Settings
-from engine.training.records import Epoch, Status
-from engine.training.resuming import Resumer
-
-Model = TypeVar("Model", bound=nn.Module)
+from engine.training.records import Epoch, Status, merit
+from engine.training.resuming import Resumer, Resumption
+from engine.training.trainer import Model, Trainer
 
 OnEpoch = Callable[[Epoch], bool | None]
 """Called after each epoch. Returning True stops the run."""
@@ -56,35 +55,30 @@ def training_on(device: torch.device) -> Iterator[None]:
 
 
 def run_epochs(
-    config: Settings,
-    network: Model,
-    step: Callable[[], Tensor],
-    on_epoch: OnEpoch | None,
+    trainer: Trainer[Model],
+    on_epoch: OnEpoch | None = None,
     on_weights: OnWeights[Model] | None = None,
-    resumer: Resumer | None = None,
+    resumption: Resumption | None = None,
 ) -> Fit[Model]:
-    """`step` does one epoch, and gives the training loss and accuracy, then the validation loss and accuracy.
-
-    If the run has another metric, its training and validation scores follow, and the latter chooses the epoch.
-    """
+    """Train to the recipe's end, or until patience runs out, and put the best epoch's weights back."""
+    network, recipe, metric = trainer.model, trainer.recipe, trainer.objective.metric
     result, best, best_weights = Fit(network), None, network.state_dict()
-    on_weights = on_weights or (lambda *_: None)
+    resumer, on_weights = resumption and Resumer(resumption, trainer), on_weights or (lambda *_: None)
     try:
         on_weights(0, network)
         if resumer and (earlier := resumer.restore()):
             result.history, best_weights = earlier
-            best = max(result.history, key=merit)
-        for number in range(len(result.history) + 1, config["epochs"] + 1):
-            if best and 0 < config["patience"] < number - best.epoch:
+            best = max(result.history, key=_rank)
+        for number in range(len(result.history) + 1, recipe.epochs + 1):
+            if best and 0 < recipe.patience < number - best.epoch:
                 break
             start = perf_counter()
-            train_loss, train_accuracy, val_loss, val_accuracy, *scores = step().tolist()
-            if not math.isfinite(train_loss + val_loss):
+            train, val = trainer.epoch()
+            if not math.isfinite(train["loss"] + val.get("loss", 0)):
                 result.status = "diverged"
                 break
-            epoch = Epoch(number, train_loss, train_accuracy, val_loss, val_accuracy, perf_counter() - start, *scores)
-            result.history.append(epoch)
-            if best is None or merit(epoch) > merit(best):
+            result.history.append(epoch := Epoch.of(number, metric, train, val, perf_counter() - start))
+            if best is None or _rank(epoch) > _rank(best):
                 best, best_weights = epoch, copied_weights(network)
             on_weights(number, network)
             if on_epoch and on_epoch(epoch):
@@ -101,9 +95,9 @@ def run_epochs(
     return result
 
 
-def merit(epoch: Epoch) -> tuple[float, float]:
-    """The best epoch is the first with the highest."""
-    return epoch.val_score, -epoch.val_loss
+def _rank(epoch: Epoch) -> tuple[float, float]:
+    """The best epoch is the first with the highest. With no validation, that is the latest."""
+    return (epoch.epoch, 0) if math.isnan(epoch.val_loss) else merit(epoch)
 
 
 def copied_weights(network: nn.Module) -> dict[str, Any]:

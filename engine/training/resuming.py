@@ -1,9 +1,10 @@
 """All that training holds at the end of an epoch, so that it can go on as if it had never paused."""
 
+import math
 import random
 from collections.abc import Callable, Sequence
 from time import monotonic
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +12,9 @@ from torch import nn
 
 from engine.errors import OrreryError
 from engine.training.records import Epoch
+from engine.training.trainer import Trainer
 
+FORMAT = 2  # of a LastEpoch. The first had no number, and the optimiser's state by index
 SAVE_EVERY_SECONDS = 60  # the most training that a kill loses
 
 LastEpoch = dict[str, Any]
@@ -24,16 +27,12 @@ class Resumption(NamedTuple):
     snapshots: Sequence[int] = ()  # the epochs that are stored already
 
 
-class Trainer(Protocol):
-    def state_dict(self) -> dict[str, Any]: ...
-    def load_state_dict(self, state: dict[str, Any]) -> None: ...
-
-
 class Resumer:
-    """Saves and restores one network and its trainer."""
+    """Saves and restores a trainer and its network."""
 
-    def __init__(self, resumption: Resumption, network: nn.Module, trainer: Trainer, device: torch.device) -> None:
-        self._resumption, self._network, self._trainer, self._device = resumption, network, trainer, device
+    def __init__(self, resumption: Resumption, trainer: Trainer[Any]) -> None:
+        self._resumption, self._trainer = resumption, trainer
+        self._network, self._device = trainer.model, trainer.device
         self._due = monotonic() + SAVE_EVERY_SECONDS
 
     def restore(self) -> tuple[list[Epoch], dict[str, Any]] | None:
@@ -47,7 +46,9 @@ class Resumer:
         except (RuntimeError, KeyError, ValueError, AttributeError) as error:
             raise OrreryError("The earlier run's last epoch does not fit its settings. Train it afresh.") from error
         _set_generators(start["generators"], self._device)
-        return history_of(start), start["best_weights"]
+        for epoch in (history := history_of(start)):
+            self._trainer.schedule.end_epoch(epoch.train_loss if math.isnan(epoch.val_loss) else epoch.val_loss)
+        return history, start["best_weights"]
 
     def save_if_due(self, history: Sequence[Epoch], best_weights: dict[str, Any]) -> None:
         if monotonic() >= self._due:
@@ -56,6 +57,8 @@ class Resumer:
     def save(self, history: Sequence[Epoch], best_weights: dict[str, Any]) -> None:
         self._resumption.save(
             {
+                "format": FORMAT,
+                "metric": self._trainer.objective.metric,
                 "history": [epoch.row for epoch in history],
                 "weights": self._network.state_dict(),
                 "loose": _loose_state(self._network),
@@ -68,7 +71,7 @@ class Resumer:
 
 
 def history_of(last: LastEpoch) -> list[Epoch]:
-    return [Epoch(*row) for row in last["history"]]
+    return [Epoch(*row, metric=last["metric"]) for row in last["history"]]
 
 
 def as_plain(state: Any) -> tuple[Any, ...]:

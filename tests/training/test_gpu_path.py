@@ -8,9 +8,8 @@ from torch._subclasses import FakeTensorMode
 from torch.testing import assert_close
 
 from engine.backends.compiled import CompiledBackend
-from engine.tasks.nodes.trainer import NodeTrainer
 from tests import gpu_checks
-from tests.gpu_checks import ONE_OF_EACH_OPERATOR, scores
+from tests.gpu_checks import ONE_OF_EACH_OPERATOR, scores, trainer_of
 from tests.graphs import PRINTED, VARIANTS, network_on, random_data, variant_name
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -44,11 +43,11 @@ def test_a_process_that_trains_many_models_compiles_them_all():
 def test_an_epoch_never_reads_a_value(settings):
     """Fake tensors have no values, so anything that would make the host wait for a GPU raises."""
     data = random_data()
-    step = NodeTrainer(network_on(data, **settings, backend="reference"), data)
+    trainer = trainer_of(network_on(data, **settings, backend="reference"), data)
     mode = FakeTensorMode(allow_non_fake_inputs=True)
-    step.optimizer.step = lambda: None  # PyTorch's own, and without a fake kernel on the CPU
+    trainer.optimizer.step = lambda: None  # PyTorch's own, and without a fake kernel on the CPU
     with mode:
-        assert step().shape == (4,)
+        assert trainer.launch().shape == (4,)
 
 
 @needs_cuda

@@ -5,8 +5,8 @@ from torch.testing import assert_close
 from engine.data.loading import load
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.scores import majority_score
-from engine.tasks.nodes.trainer import NodeTrainer
 from engine.tasks.nodes.training import fit
+from tests.gpu_checks import trainer_of
 from tests.graphs import PRINTED, VARIANTS, network_on, random_data, variant_name
 
 every_form = pytest.mark.parametrize("settings", VARIANTS + PRINTED, ids=variant_name)
@@ -28,10 +28,10 @@ def test_shuffling_validation_and_test_labels_changes_no_logit(settings):
     assert not shuffled.y.equal(data.y)
     logits = []
     for graph in (data, shuffled):
-        step = NodeTrainer(network_on(graph, **settings), graph)
+        trainer = trainer_of(network_on(graph, **settings), graph)
         for _ in range(3):
-            step()
-        logits.append(step.network.eval()())
+            trainer.launch()
+        logits.append(trainer.model.eval()())
     assert logits[0].equal(logits[1])
 
 
@@ -82,7 +82,7 @@ def test_consistency_adds_the_gradient_of_its_loss():
     data, gradients = random_data(dtype=torch.float64), []
     for consistency in (0, 3):
         network = network_on(data, model="gcn", dropout=0, consistency=consistency)
-        NodeTrainer(network, data)()
+        trainer_of(network, data).epoch()
         gradients.append(network.encoder.grad)
     network = network_on(data, model="gcn", dropout=0)
     chances = network().softmax(dim=1)

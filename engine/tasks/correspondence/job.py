@@ -11,14 +11,17 @@ from engine.tasks.correspondence.training import fit_matcher
 from engine.tasks.job import Job, RunWriter
 from engine.training.config import RunConfig
 from engine.training.loop import Fit, OnEpoch
+from engine.training.recipe import Recipe
 
 
 class MeshJob(Job):
     def __init__(self, config: RunConfig, meshes: MeshSet) -> None:
         require_memory(config, meshes)
+        self._warnings = Recipe.of(config).warnings()
         self._config, self._meshes, self.checksum = config, meshes, meshes.checksum
 
     def train(self, on_epoch: OnEpoch | None, writer: RunWriter) -> Fit[Any]:
+        writer.record(warnings=self._warnings)
         result = fit_matcher(self._config, self._meshes, on_epoch, resumption=writer.resumption)
         if result.best:
             writer.save(BEST, weights_of(result.network))

@@ -21,7 +21,6 @@ class Correspondence(TrainingTask):
     config_type = MeshConfig
     pages = ("meshes",)
     is_on_graph = False
-    has_schedule = True
 
     def model_title(self, config: RunConfig) -> str:
         if config["model"] not in MESH_MODELS:

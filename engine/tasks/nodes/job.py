@@ -14,13 +14,15 @@ from engine.tasks.arrays import split_of, weights_of
 from engine.tasks.job import Job, RunWriter
 from engine.tasks.nodes import checkpoint
 from engine.tasks.nodes.rewired import changes_for, is_rewired, rewired
-from engine.tasks.nodes.scores import majority_score, require_scorable
+from engine.tasks.nodes.scores import majority_scores, require_scorable
 from engine.tasks.nodes.task import CHANGES
+from engine.tasks.nodes.trainer import require_trainable
 from engine.tasks.nodes.training import fit
 from engine.training.config import RunConfig
 from engine.training.devices import choose_device
 from engine.training.loop import Fit, OnEpoch
 from engine.training.memory import plan_memory
+from engine.training.recipe import Recipe
 
 
 class NodeJob(Job):
@@ -28,6 +30,8 @@ class NodeJob(Job):
         require_labels(data, config["dataset"])
         require_scorable(config["metric"], data)
         self.config, self.checksum, self.warnings = config, data.checksum, split_warnings(data)
+        require_trainable(recipe := Recipe.of(config), config.get("consistency", 0.0), data)
+        self.warnings += recipe.warnings()
         self.data = rewired(config, data)
         plan_memory(config, self.data, choose_device(config["device"]))
         if config["metric"] == "accuracy" and "node_ids" in data:
@@ -36,11 +40,7 @@ class NodeJob(Job):
         self._kept: set[int] = set()
 
     def train(self, on_epoch: OnEpoch | None, writer: RunWriter) -> Fit[Any]:
-        writer.record(
-            majority_accuracy=majority_score("accuracy", self.data),
-            majority_score=majority_score(self.config["metric"], self.data),
-            warnings=self.warnings,
-        )
+        writer.record(**majority_scores(self.config["metric"], self.data), warnings=self.warnings)
         if is_rewired(self.config):  # on another machine, rounding could choose other edges
             writer.save(CHANGES, changes_for(self.config, own_graph(self.data))._asdict())
         self._kept = set(writer.resumption.snapshots if writer.resumption else ())

@@ -1,0 +1,153 @@
+"""One epoch of any task. The task gives its batches and its loss, and the trainer takes the steps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from inspect import Parameter, signature
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from engine.training.cuda_graph import CUDAGraphStep
+from engine.training.recipe import Recipe
+from engine.training.schedule import Schedule
+
+Model = TypeVar("Model", bound=nn.Module)
+Scores = dict[str, float]
+
+
+class Outcome(NamedTuple):
+    """Of one batch."""
+
+    scores: dict[str, Tensor]  # "loss" and others by their metrics' names: detached scalars, on the device
+    minimised: Tensor | None = None  # in training. It may hold penalties that the reported loss does not
+    weight: Tensor | None = None  # in the epoch's means, if the batches differ in size
+    kept: Any = None  # detached, for `Objective.measure`
+
+
+class Objective(ABC, Generic[Model]):
+    """What a task gives the loop."""
+
+    model: Model
+    metric = "accuracy"  # which chooses the epoch
+    steps_per_epoch = 1
+    is_recordable = False  # whether an epoch never waits for the device or changes a shape, as a CUDA graph needs
+
+    @abstractmethod
+    def batches(self) -> Iterable[Any]:
+        """One epoch's."""
+
+    @abstractmethod
+    def loss(self, batch: Any) -> Outcome:
+        """The model is in training mode, and its gradients have been cleared."""
+
+    def validate(self) -> Iterable[Outcome]:
+        """In evaluation mode, with no gradients. Without any, the last epoch counts as the best."""
+        return ()
+
+    def measure(self, kept: list[Any]) -> Scores:
+        """Scores that are no mean over batches, from what an epoch's training, or its validation, kept."""
+        return {}
+
+    def running(self) -> AbstractContextManager[None]:
+        """Entered for each epoch."""
+        return nullcontext()
+
+    def state_dict(self) -> dict[str, Any]:
+        """What resuming needs, besides the model and the global random generators."""
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        return
+
+
+class Trainer(Generic[Model]):
+    def __init__(self, objective: Objective[Model], recipe: Recipe) -> None:
+        self.objective, self.recipe, self.model = objective, recipe, objective.model
+        self.device = next(self.model.parameters()).device
+        is_recorded = self.device.type == "cuda" and objective.is_recordable and recipe.is_recordable
+        self.optimizer = recipe.optimizer_for(self.model, capturable=is_recorded)
+        self.schedule = Schedule(recipe, self.optimizer, objective.steps_per_epoch)
+        self._graph = CUDAGraphStep(self._epoch, self.device) if is_recorded else None
+        self._parameters = list(self.model.parameters())
+        closure = signature(self.optimizer.step).parameters.get("closure")
+        self._needs_closure = closure is not None and closure.default is Parameter.empty  # as L-BFGS does
+        self._outcomes: tuple[list[Outcome], ...] = ()  # a replay writes to the tensors that were recorded
+
+    def epoch(self) -> tuple[Scores, Scores]:
+        """Train on every batch, and validate. It gives the scores of each, by name."""
+        with self.objective.running():
+            means = iter(self.launch().tolist())
+            train, val = (
+                {name: next(means) for name in part[0].scores} | self.objective.measure([each.kept for each in part])
+                if part
+                else {}
+                for part in self._outcomes
+            )
+        self.schedule.end_epoch(val.get("loss", train["loss"]))
+        return train, val
+
+    def launch(self) -> Tensor:
+        """An epoch's work on the device, which this does not wait for. It gives the means of the outcomes' scores."""
+        return (self._graph or self._epoch)()
+
+    def _epoch(self) -> Tensor:
+        self.model.train()
+        trained = [self._step(number, batch) for number, batch in enumerate(self.objective.batches())]
+        self.model.eval()
+        with torch.no_grad():
+            self._outcomes = trained, list(self.objective.validate())
+            return torch.stack([mean for part in self._outcomes if part for mean in _means(part)])
+
+    def _step(self, number: int, batch: Any) -> Outcome:
+        outcomes = []
+
+        def evaluate() -> Any:
+            self.optimizer.zero_grad()
+            outcomes.append(outcome := self.objective.loss(batch))
+            assert outcome.minimised is not None
+            outcome.minimised.backward()
+            if self.recipe.clip:
+                nn.utils.clip_grad_norm_(self._parameters, self.recipe.clip)
+            return outcome.minimised.detach()
+
+        self.schedule.start_step(number)
+        if self._needs_closure:
+            self.optimizer.step(evaluate)
+        else:
+            evaluate()
+            self.optimizer.step()
+        return outcomes[0]._replace(minimised=None)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The optimiser's state goes by the parameters' names, so it outlives a change of their order or groups."""
+        stored, names = self.optimizer.state_dict(), self._names()
+        state = {"optimizer": {names[index]: x for index, x in stored["state"].items()}}
+        if callable(self.recipe.optimizer):  # some keep what they learn in their groups
+            state |= {"groups": stored["param_groups"]}
+        return state | {"objective": self.objective.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Our optimisers keep their own groups, whose flags suit this device."""
+        places = {name: index for index, name in enumerate(self._names())}
+        groups = state.get("groups") or self.optimizer.state_dict()["param_groups"]
+        by_index = {places[name]: x for name, x in state["optimizer"].items()}
+        self.optimizer.load_state_dict({"state": by_index, "param_groups": groups})
+        self.objective.load_state_dict(state["objective"])
+
+    def _names(self) -> list[str]:
+        """In the optimiser's order. A user's may also hold parameters that are not the model's."""
+        names: dict[Tensor, str] = {parameter: name for name, parameter in self.model.named_parameters()}
+        held = (parameter for group in self.optimizer.param_groups for parameter in group["params"])
+        return [names.get(parameter, f"#{index}") for index, parameter in enumerate(held)]
+
+
+def _means(outcomes: list[Outcome]) -> Iterable[Tensor]:
+    if len(outcomes) == 1:
+        return outcomes[0].scores.values()
+    table = torch.stack([torch.stack([*outcome.scores.values()]) for outcome in outcomes])
+    if not (given := [outcome.weight for outcome in outcomes if outcome.weight is not None]):
+        return table.mean(dim=0).unbind()
+    weights = torch.stack(given).to(table)
+    return (weights @ table / weights.sum().clamp_min(1e-12)).unbind()
