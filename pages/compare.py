@@ -15,17 +15,17 @@ from pages.widgets.compare.sweep_form import sweep_form
 from pages.widgets.compare.sweep_views import sweep_view
 
 
-def forget_menu(sweep: Sweep) -> None:
-    def forget() -> str:
+def remove_menu(sweep: Sweep) -> None:
+    def remove() -> str:
         forget_sweep(sweep.sweep_id)
-        return f"Forgot sweep {sweep.sweep_id}. Its runs stay."
+        return f"Removed sweep {sweep.sweep_id}. Its runs stay."
 
     confirmation(
-        "Forget",
-        f"forget-{sweep.sweep_id}",
-        f"Forget the sweep “{sweep.title}”? Its runs stay, on the Runs page.",
-        "Forget it",
-        forget,
+        "Remove",
+        f"remove-{sweep.sweep_id}",
+        f"Remove the sweep “{sweep.title}”? Its runs stay, on the Runs page.",
+        "Remove it",
+        remove,
         then=lambda: write_address({SWEEP: None}),
         icon=":material/delete:",
         type="tertiary",
@@ -56,7 +56,7 @@ with results:
         with st.container(horizontal=True):
             if not state.running:
                 share_menus(Selection([], [state]))
-                forget_menu(state.sweep)
+                remove_menu(state.sweep)
         with st.container():
             sweep_view(state.sweep, state.runs)
         sweep_command_box(state.sweep)

@@ -18,7 +18,10 @@ with st.container():
     config = read_config()
 is_imported = config["dataset"] in imported_names()
 writing_tabs = ("Its columns", "Import your own") if is_imported else ("Import your own",)
-tab = linked_tabs("tab", ("Look", *(() if read_only() else writing_tabs), "Your graphs"))
+titles = {"Look": "Overview", "Its columns": "Column roles"}  # by their names in links
+tab = linked_tabs(
+    "tab", ("Look", *(() if read_only() else writing_tabs), "Your graphs"), lambda name: titles.get(name, name)
+)
 
 if tab == "Your graphs":
     graph_list()

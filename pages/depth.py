@@ -14,7 +14,7 @@ from pages.widgets.depth.deep_pair import deep_pair_button
 from pages.widgets.depth.remedies import remedy_results
 
 st.title("What happens to the features through depth?", anchor=False)
-first, second, dataset, pair = st.columns([2, 2, 1.35, 1.35], vertical_alignment="bottom")
+first, second, dataset, pair = st.columns([2, 2, 1.2, 1.8], vertical_alignment="bottom")
 notices = st.container()
 deep_pair_button(dataset, pair, notices)
 active = active_runs()  # before the runs are read, so that one which ends in between makes the page rerun
@@ -45,7 +45,7 @@ if ready := [run for run in chosen if run.viewable]:
     remedy_results(ready)
 elif not chosen and RUN not in read_address():
     st.info(
-        "Nothing has been trained yet. Press **Train the deep pair** to watch a deep GCN collapse "
-        "beside a deep Mix(AD), or train any model on the Train page.",
+        "Nothing has been trained yet. Press **Train a 64-layer GCN and Mix(AD)** to watch the first collapse "
+        "beside the second, or train any model on the Train page.",
         icon=":material/layers:",
     )

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from engine.api.catalogue import dataset_spec
 from pages.widgets.common.dataset_choice import dataset_controls, dataset_is_ready
 from pages.widgets.common.links import linked_choice, linked_tabs
 from pages.widgets.common.loading import await_engine
@@ -21,7 +22,9 @@ with settings:
         dataset_controls(config)
 
 with picture:
-    if shape != "a dataset" or dataset_is_ready(config):
+    if tab == "flock" and dataset_spec(config["dataset"]).target != "classes":
+        st.info("Features flock about the collapsing nodes of their classes, so choose a dataset that has classes.")
+    elif shape != "a dataset" or dataset_is_ready(config):
         await_engine()
         # These come late, so that the controls need not wait for PyTorch.
         from pages.widgets.sandbox.bump import bump_view

@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine.api.runs import list_runs
 from engine.api.settings import OPTIONS
-from pages.widgets.common.dataset_choice import dataset_controls, dataset_is_ready
+from pages.widgets.common.dataset_choice import dataset_controls, dataset_is_ready, takes_cns
 from pages.widgets.common.links import linked_number, linked_tabs, linked_toggle
 from pages.widgets.common.loading import await_engine
 from pages.widgets.common.query_params import read_config
@@ -19,10 +19,11 @@ if linked_tabs("tab", list(titles), titles.__getitem__) == "graph":
     settings, picture = st.columns([1, 3.6], gap="large")
     with settings:
         dataset_controls(config)
-        per_class = linked_number("CNs per class", "cns", 0, 10, 1, help="Every training node is joined to each CN.")
-        linked = linked_toggle(
-            OPTIONS["link_cns"].label, "linked", help=OPTIONS["link_cns"].help, disabled=not per_class
-        )
+        per_class, linked, link = 0, False, OPTIONS["link_cns"]
+        if takes_cns(config):
+            about = "Every training node is joined to each CN."
+            per_class = linked_number("CNs per class", "cns", 0, 10, 1, help=about)
+            linked = linked_toggle(link.label, "linked", help=link.help, disabled=not per_class)
     with picture:
         if dataset_is_ready(config):
             from pages.widgets.spectra.views import (

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.widgets.common.dataset_choice import dataset_controls, dataset_is_ready
+from pages.widgets.common.dataset_choice import dataset_controls, dataset_is_ready, takes_cns
 from pages.widgets.common.links import linked_number
 from pages.widgets.common.query_params import read_config
 
@@ -15,7 +15,7 @@ settings, picture = st.columns([1, 3.6], gap="large")
 
 with settings:
     dataset_controls(config)
-    per_class = linked_number("CNs per class", "cns", 1, 10, 1, help=_CNS_HELP)
+    per_class = linked_number("CNs per class", "cns", 1, 10, 1, help=_CNS_HELP) if takes_cns(config) else 0
 
 with picture:
     if dataset_is_ready(config):

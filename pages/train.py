@@ -15,7 +15,7 @@ from pages.widgets.common.result import equation, result_command, result_equatio
 from pages.widgets.common.run_choice import LISTED_RUNS
 from pages.widgets.common.run_table import past_runs
 from pages.widgets.common.submit import submit
-from pages.widgets.common.terminal import command_box
+from pages.widgets.common.terminal import config_command
 from pages.widgets.train.form import form_preview, further_settings, main_settings
 from pages.widgets.train.result import run_view
 
@@ -75,7 +75,7 @@ with results:
     if shown:
         result_command(shown)
     elif not run_id and not any_refused():
-        command_box("These settings, from a terminal", config.command())
+        config_command("These settings", config)
 if run_id and not (shown and form_config(shown) == config):
     with settings:
         form_preview(config)

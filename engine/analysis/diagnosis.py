@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from engine.analysis.measures import Measures
-from engine.analysis.signs import SOLVED, Scores, collapse_layer, line_layer
-from engine.training.metrics import metric_title
+from engine.analysis.signs import Scores, collapse_layer, line_layer
 
 Verdict = Literal[
     "healthy", "over-smoothed", "collapsed", "over-squashed", "vanished", "exploded", "untrained", "underfitted"
 ]
 
-GOOD_SHARE = 0.8  # of the best probe's lead over the majority class
+GOOD_SHARE = 0.8  # of the best probe's lead over the constant guess
 SCALE_FACTOR = 1000
 ANYWAY_FACTOR = 2  # a collapse that comes within so many times the layers without the edges is not their doing
 UNUSED_SHARE = 0.01  # of the largest influence of a layer on the loss
@@ -35,7 +34,7 @@ def diagnose(measures: Measures) -> Diagnosis:
     if scores and _is_good(scores) and not (measures.untrained and scores.training is None):
         if fault and _is_bypassed(measures, scores):
             return _adding(fault, f"{_score(scores)} from earlier layers")
-        if not measures.untrained or scores.validation >= SOLVED:
+        if not measures.untrained or scores.solves(scores.validation):
             return _said("healthy", None, f"{_score(scores)}, against {_yardsticks(scores)}")
     if fault:
         return _adding(fault, "the weights are untrained") if measures.untrained else fault
@@ -46,12 +45,11 @@ def diagnose(measures: Measures) -> Diagnosis:
         return _said("untrained", None, f"the weights look as they were initialised, and {intact}")
     if scores is None:
         return _said("healthy", None, f"{intact}, though without labels nothing shows whether the model has learned")
-    if scores.training is not None and scores.training >= SOLVED:
-        weak = f"{_score(scores)} ({scores.training:.0%} in training)"
-        return _said("healthy", None, f"{intact}, but {weak}, for a reason other than depth")
+    trained = "" if scores.training is None else f" ({scores.scale.text(scores.training)} in training)"
+    if scores.solves(scores.training):
+        return _said("healthy", None, f"{intact}, but {_score(scores)}{trained}, for a reason other than depth")
     if line := _line_fault(measures):
         return line
-    trained = "" if scores.training is None else f" ({scores.training:.0%} in training)"
     return _said("underfitted", None, f"{_score(scores)}{trained}, against {_yardsticks(scores)}")
 
 
@@ -99,26 +97,27 @@ def _overflow(measures: Measures) -> Diagnosis:
 def _collapse(measures: Measures) -> Diagnosis | None:
     if (layer := collapse_layer(measures.spreads)) is None:
         return None
-    widest = max(spread or 0 for spread in measures.spreads[:layer])
-    alike = f"the spread falls from {widest:.2g} to {measures.spreads[layer]:.2g}"
+    alike, anyway = "the nodes' features are nearly identical", collapse_layer(measures.edgeless_spreads)
     if not measures.edgeless_spreads:
         return _said("over-smoothed", layer, f"{alike}, though the edges are untested as the cause")
-    anyway = collapse_layer(measures.edgeless_spreads)
     if anyway is not None and anyway <= ANYWAY_FACTOR * layer:
-        return _said("collapsed", layer, f"{alike}, and it collapses without the edges too, at layer {anyway}")
-    if (kept := measures.edgeless_spreads[layer]) is None:
+        cause = f"With the edges removed this happens at layer {anyway}, so the weights are the cause"
+        return _said("collapsed", layer, f"{alike}. {cause}")
+    if measures.edgeless_spreads[layer] is None:
         return _said("over-smoothed", layer, alike)
-    return _said("over-smoothed", layer, f"{alike}, against {kept:.2g} without the edges")
+    return _said(
+        "over-smoothed", layer, f"{alike}. With the edges removed they still differ, so the edges are the cause"
+    )
 
 
 def _line_fault(measures: Measures) -> Diagnosis | None:
     ranks = [layer.effective_rank or 0 for layer in measures.layers]
     if (layer := line_layer(ranks, measures.scores)) is None or not measures.edgeless_spreads:
         return None
-    lost = f"the effective rank falls from {max(ranks[:layer]):.0f} to {ranks[layer]:.1f} and the classes are lost"
+    lost = f"the effective rank falls from {max(ranks[:layer]):.0f} to {ranks[layer]:.1f}, the target is lost"
     if (measures.edgeless_spreads[layer] or 0) <= ANYWAY_FACTOR * (measures.spreads[layer] or 0):
-        return _said("collapsed", layer, f"{lost}, with as little spread without the edges")
-    return _said("over-smoothed", layer, f"{lost}, with more spread without the edges")
+        return _said("collapsed", layer, f"{lost}, and the nodes are as alike with the edges removed")
+    return _said("over-smoothed", layer, f"{lost}, and the nodes differ more with the edges removed")
 
 
 def _distance_fault(measures: Measures, scores: Scores) -> Diagnosis | None:
@@ -127,7 +126,7 @@ def _distance_fault(measures: Measures, scores: Scores) -> Diagnosis | None:
     farthest, felt = len(shares) - 1, max((hop for hop, share in enumerate(shares) if share), default=0)
     if not scores.may_need_distance or farthest <= NEARBY:
         return None
-    if (scores.training or 0) >= SOLVED and not scores.beats_guessing(scores.validation):
+    if scores.solves(scores.training) and not scores.beats_guessing(scores.validation):
         return None  # it has memorised labels that may lie nowhere
     if (reach := max(depth, felt)) < farthest:
         if scores.beats_guessing(scores.validation):
@@ -136,26 +135,24 @@ def _distance_fault(measures: Measures, scores: Scores) -> Diagnosis | None:
         return _said(
             "underfitted",
             None,
-            f"too few layers, if the answer lies far off, as nothing nearby tells it: {short}",
+            f"too few layers, if the answer lies far off, as nothing nearby predicts it: {short}",
         )
     is_far_too_deep = reach > 2 * farthest and _first_fault(measures) is not None
     if is_far_too_deep or not felt or shares[-1] >= SQUASHED_SHARE:
         return None
-    faint = f"a node there has {100 * shares[-1]:.2g}% of the sensitivity"
-    return _said(
-        "over-squashed",
-        None,
-        f"nothing nearby tells the label; it reaches {farthest} hops, but {faint}, and {_score(scores)}",
-    )
+    far = f"the answer seems to lie {farthest} hops away, as nothing nearby predicts it"
+    faint = f"A node there has only {100 * shares[-1]:.2g}% of the influence on the output"
+    return _said("over-squashed", None, f"{far}. {faint}, and {_score(scores)}")
 
 
 def _score(scores: Scores) -> str:
     measured = "the last layer's probe" if scores.training is None else "validation"
-    return f"{measured} {metric_title(scores.metric)} is {scores.validation:.0%}"
+    return f"{measured} {scores.scale.metric.title} is {scores.scale.text(scores.validation)}"
 
 
 def _yardsticks(scores: Scores) -> str:
-    return f"{scores.best_probe:.0%} for the best linear probe and {scores.majority:.0%} for the majority class"
+    text, guess = scores.scale.text, "the majority class" if scores.has_classes else "a constant guess"
+    return f"{text(scores.best_probe)} for the best linear probe and {text(scores.majority)} for {guess}"
 
 
 def _said(verdict: Verdict, layer: int | None, evidence: str) -> Diagnosis:

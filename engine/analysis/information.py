@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from engine.data.targets import is_known, target_kind
+
 RIDGE = 0.01  # the probe's penalty, as a share of the features' total variance
 NOISE = 1e-6  # float32 features that differ by less than this share of their size differ only by rounding
 
@@ -23,26 +25,37 @@ def class_separation(x: Tensor, labels: Tensor) -> float:
     return float(((members.T @ x).square().sum(dim=1) / members.sum(dim=0).clamp_min(1)).sum())
 
 
-def probe_logits(x: Tensor, labels: Tensor, fitted: Tensor, scored: Tensor, classes: int = -1) -> Tensor:
-    """For the `scored` nodes, of a ridge classifier that is fitted on others."""
+def probe_logits(x: Tensor, y: Tensor, fitted: Tensor, scored: Tensor, classes: int = -1) -> Tensor:
+    """The outputs for the `scored` nodes of a ridge regression that is fitted on others: on the classes as one-hot
+    rows, on each label as ±1, or on the targets themselves."""
     known, asked = _standardised(x.index_select(0, fitted), x.index_select(0, scored))
-    targets = one_hot(labels[fitted], classes).double()
-    shares, penalty = targets.mean(dim=0), RIDGE * torch.eye(min(known.shape))
+    targets = one_hot(y[fitted], classes).double() if target_kind(y) == "classes" else _filled(y[fitted])
+    means, penalty = targets.mean(dim=0), RIDGE * torch.eye(min(known.shape))
     if len(known) > known.shape[1]:
-        weights = torch.linalg.solve(known.T @ known + penalty, known.T @ (targets - shares))
+        weights = torch.linalg.solve(known.T @ known + penalty, known.T @ (targets - means))
     else:  # the same weights, from the smaller system
-        weights = known.T @ torch.linalg.solve(known @ known.T + penalty, targets - shares)
-    return asked @ weights + shares
+        weights = known.T @ torch.linalg.solve(known @ known.T + penalty, targets - means)
+    return asked @ weights + means
 
 
-def forest_logits(known: Tensor, labels: Tensor, asked: Tensor, classes: int) -> Tensor:
+def forest_logits(known: Tensor, y: Tensor, asked: Tensor, classes: int) -> Tensor:
     """Of extremely randomised trees, which read labels that no linear probe can, such as an exclusive or."""
-    from sklearn.ensemble import ExtraTreesClassifier
+    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-    forest = ExtraTreesClassifier(50, min_samples_leaf=2, random_state=0).fit(known.numpy(), labels.numpy())
+    if target_kind(y) != "classes":
+        forest = ExtraTreesRegressor(50, min_samples_leaf=2, max_features="sqrt", random_state=0)
+        forest.fit(known.numpy(), _filled(y).squeeze(dim=1).numpy())
+        return torch.from_numpy(forest.predict(asked.numpy())).view(len(asked), -1)
+    forest = ExtraTreesClassifier(50, min_samples_leaf=2, random_state=0).fit(known.numpy(), y.numpy())
     chances = torch.zeros(len(asked), classes, dtype=torch.float64)
     chances[:, forest.classes_] = torch.from_numpy(forest.predict_proba(asked.numpy()))
     return chances.clamp_min(1e-9).log()
+
+
+def _filled(y: Tensor) -> Tensor:
+    """Labels as ±1, or values, with their column's mean for each that is missing."""
+    values = (y if y.is_floating_point() else 2 * y - 1).double().where(is_known(y), torch.nan)
+    return values.where(is_known(y), values.nanmean(dim=0).nan_to_num())
 
 
 def _standardised(*parts: Tensor) -> list[Tensor]:

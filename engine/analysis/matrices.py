@@ -8,16 +8,24 @@ from scipy.sparse import csr_array, diags_array, eye_array
 from torch import Tensor
 from torch_geometric.data import Data
 
+from engine.data.targets import target_kind
 from engine.dynamics.collapsing import CollapsingEdges
 from engine.dynamics.signed import SignedGraph
-from engine.errors import OrreryError
+from engine.errors import OrreryError, hint
 from engine.models.inputs import graph_of
 
 MAX_CN_EDGES = 10_000_000
 
 
+def require_classes(data: Data) -> None:
+    if target_kind(data.y) != "classes":
+        raise OrreryError("Collapsing nodes stand for classes, and this graph has none" + hint(cns_per_class=0) + ".")
+
+
 def with_cns(data: Data, per_class: int, linked: bool = False) -> SignedGraph:
     """Eq. 8: CNs are added after the graph's own nodes, and every training node is joined to each."""
+    if per_class:
+        require_classes(data)
     classes, members = len(data.class_names), data.train_mask.nonzero().flatten()
     added = torch.arange(classes * per_class)
     graph = graph_of(data, torch.float64).with_isolated_nodes(len(added))

@@ -7,16 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from engine.analysis import energy, information
 from engine.analysis.matrices import adjacency, normalized
-from engine.analysis.signs import Scores, collapse_layer, line_layer
+from engine.analysis.signs import Scale, Scores, collapse_layer, line_layer
 from engine.data.files import Progress
+from engine.data.targets import is_labelled, target_kind
 from engine.dynamics.graph import Graph
 from engine.models.spread import Spread
 from engine.models.sums import length
 from engine.tasks.forward_pass import ForwardPass
+from engine.tasks.nodes.scores import constant_guess
 from engine.training.metrics import METRICS
 from engine.training.metrics.accuracy import accuracy
 
@@ -37,6 +38,7 @@ class LayerMeasures:
     effective_rank: float | None = None
     class_separation: float | None = None
     probe_accuracy: float | None = None
+    probe_score: float | None = None  # in the run's metric
     gradient_norm: float | None = None
     mass: float | None = None
     signed_energy: float | None = None
@@ -45,6 +47,7 @@ class LayerMeasures:
 
 @dataclass(frozen=True, kw_only=True)
 class Measures:
+    metric: str
     layers: list[LayerMeasures]
     scores: Scores | None  # None without labels
     note: str  # what was sampled or is missing, or ""
@@ -70,9 +73,10 @@ def measure(forward_pass: ForwardPass, progress: Progress | None = None) -> Meas
         replace(layer, gradient_norm=norm) if norm is not None and math.isfinite(norm) else layer
         for layer, norm in zip(found, norms, strict=True)
     ]
-    scores = meter.scores(logits) if meter.labelled else None
+    scores = meter.scores(logits, layers) if meter.labelled else None
     collapse = collapse_layer(spreads) or line_layer([layer.effective_rank for layer in layers], scores)
     return Measures(
+        metric=forward_pass.metric,
         layers=layers,
         scores=scores,
         note=f"{meter.note} {forward_pass.note}".strip(),
@@ -94,10 +98,11 @@ class _Meter:
     def __init__(self, forward_pass: ForwardPass) -> None:
         data, graph = forward_pass.data, forward_pass.graph
         self.forward_pass, self.labels = forward_pass, data.y
-        masks = (torch.ones_like(data.train_mask), data.train_mask, data.val_mask)
+        self.has_classes, known = target_kind(data.y) == "classes", is_labelled(data.y)
+        masks = (torch.ones_like(data.train_mask), data.train_mask & known, data.val_mask & known)
         self.nodes, self.training, self.validation = (_some(mask.nonzero().flatten(), MAX_NODES) for mask in masks)
         self.labelled = bool(len(self.training) and len(self.validation))
-        self.metric, self.classes, self.probes = METRICS[forward_pass.metric], len(data.class_names), list[float]()
+        self.metric, self.outputs = METRICS[forward_pass.metric], len(data.class_names)
 
         edges = _some(torch.arange(len(graph.source)), MAX_EDGES)
         self.ends, places = torch.stack([graph.source[edges], graph.target[edges]]).unique(return_inverse=True)
@@ -110,7 +115,6 @@ class _Meter:
     def read(self, layer: int, state: Tensor) -> LayerMeasures:
         forward_pass, x = self.forward_pass, state[: self.forward_pass.graph.size]
         if not math.isfinite(whole := length(state)):
-            self.probes.append(0.0)
             return LayerMeasures(layer=layer)
         norm = (whole if len(x) == len(state) else length(x)) / len(x) ** 0.5
         values: dict[str, float | None] = {
@@ -123,9 +127,11 @@ class _Meter:
         values["relative_energy"] = raw / norm**2 if norm else None
         values["cosine_distance"] = energy.cosine_distance(self.edges, at_ends)
         if self.labelled:
-            values["class_separation"] = information.class_separation(x[self.validation], self.labels[self.validation])
-            values["probe_accuracy"] = accuracy(guesses := self.probe(x), self.labels[self.validation])
-            self.probes.append(self.score(guesses))
+            guesses, labels = self.probe(x), self.labels[self.validation]
+            values["probe_score"] = self.metric.score(guesses, labels)
+            if self.has_classes:
+                values["class_separation"] = information.class_separation(x[self.validation], labels)
+                values["probe_accuracy"] = accuracy(guesses, labels)
         if forward_pass.has_mass:
             values["mass"] = energy.mass(forward_pass.graph, x)
         if forward_pass.signed:
@@ -134,37 +140,37 @@ class _Meter:
         return LayerMeasures(layer=layer, **values)
 
     def probe(self, x: Tensor) -> Tensor:
-        return information.probe_logits(x, self.labels, self.training, self.validation, self.classes)
+        return information.probe_logits(x, self.labels, self.training, self.validation, self.outputs)
 
-    def score(self, logits: Tensor) -> float:
-        """From the validation nodes' logits."""
-        return self.metric.score(logits, self.labels[self.validation])
+    def score(self, outputs: Tensor) -> float:
+        """From the validation nodes' outputs."""
+        return self.metric.score(outputs, self.labels[self.validation])
 
-    def scores(self, logits: Tensor | None) -> Scores:
-        """Once every layer has been read."""
+    def scores(self, outputs: Tensor | None, layers: Sequence[LayerMeasures]) -> Scores:
         features, matrix = self.forward_pass.data.x, normalized(adjacency(self.forward_pass.data)).astype(np.float32)
-        propagated = torch.from_numpy(matrix @ (matrix @ features.numpy()))
-        commonest, count = (
-            self.labels[torch.cat([self.training, self.validation])].bincount().argmax(),
-            len(self.validation),
-        )
-        majority = self.score(one_hot(commonest.expand(count), self.classes).float())
-        chance = max(majority, 1 / self.classes)
+        propagated, count = torch.from_numpy(matrix @ (matrix @ features.numpy())), len(self.validation)
+        guess = constant_guess(self.metric.name, self.labels[torch.cat([self.training, self.validation])], self.outputs)
+        constant = self.score(guess.expand(count, -1))
+        scale = Scale(self.metric, constant or 1.0)
+        probes, majority = [scale.skill(layer.probe_score) for layer in layers], scale.skill(constant)
+        chance = max(majority, 1 / self.outputs) if self.has_classes else majority
+        training = None if outputs is None else self.metric.score(outputs[self.training], self.labels[self.training])
         scores = Scores(
-            metric=self.metric.name,
-            training=None if logits is None else self.metric.score(logits[self.training], self.labels[self.training]),
-            validation=self.probes[-1] if logits is None else self.score(logits[self.validation]),
+            scale=scale,
+            has_classes=self.has_classes,
+            training=None if training is None else scale.skill(training),
+            validation=probes[-1] if outputs is None else scale.skill(self.score(outputs[self.validation])),
             majority=majority,
-            input_probe=max(self.score(self.probe(x)) for x in (features, propagated)),
-            probes=self.probes,
+            input_probe=max(scale.skill(self.score(self.probe(x))) for x in (features, propagated)),
+            probes=probes,
             chance=chance,
-            noise=2 * math.sqrt(chance * (1 - chance) / count),
+            noise=2 * math.sqrt((chance * (1 - chance) if self.metric.is_fraction else 0.25) / count),
         )
         if not scores.may_need_distance:
             return scores
         nearby, fitted = torch.cat([features, propagated], dim=1), _some(self.training, MAX_FOREST_NODES)
-        logits = information.forest_logits(nearby[fitted], self.labels[fitted], nearby[self.validation], self.classes)
-        return replace(scores, forest=self.score(logits))
+        outputs = information.forest_logits(nearby[fitted], self.labels[fitted], nearby[self.validation], self.outputs)
+        return replace(scores, forest=scale.skill(self.score(outputs)))
 
 
 def _some(values: Tensor, most: int) -> Tensor:

@@ -3,21 +3,44 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-MARGIN = 0.03  # a smaller lead over the majority class counts as none
+from engine.training.metrics.metric import Metric
+
+MARGIN = 0.03  # a smaller lead over the constant guess counts as none
 COLLAPSED_SHARE = 0.01  # of the widest spread so far
 RECOVERED_SHARE = 0.05
 LINE_RANK, LINE_SHARE = 1.5, 0.1  # an effective rank, and its share of the highest so far
-SOLVED = 0.9
+SOLVED, SOLVED_ERROR = 0.9, 0.7  # an error that is down by 70% leaves about a tenth of the variance
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Puts any metric on one scale of skill, where higher is better and 1 is perfect.
+
+    A fraction is its own skill. That of an error is the share of the constant guess's error that it removes.
+    """
+
+    metric: Metric
+    constant_error: float
+
+    def skill(self, score: float | None) -> float:
+        if score is None:
+            return 0.0
+        return score if self.metric.higher_is_better else 1 - score / self.constant_error
+
+    def text(self, skill: float) -> str:
+        """As the score that it stands for."""
+        return f"{skill:.0%}" if self.metric.higher_is_better else self.metric.text((1 - skill) * self.constant_error)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
-    """In the run's metric, on the validation nodes unless named otherwise. The test labels are never read."""
+    """As skills, on the validation nodes unless named otherwise. The test labels are never read."""
 
-    metric: str
+    scale: Scale
+    has_classes: bool
     training: float | None  # None if the model gives no logits; the last layer's probe then stands for `validation`
     validation: float
-    majority: float
+    majority: float  # of the best constant guess
     input_probe: float  # the better of a probe on the input features, and one on those propagated twice
     forest: float = 0.0  # of a probe that is not linear, on both, if `input_probe` is no better than a guess
     probes: list[float]  # each layer's
@@ -31,13 +54,16 @@ class Scores:
     def leads(self, score: float) -> bool:
         return score - self.majority > MARGIN
 
+    def solves(self, score: float | None) -> bool:
+        return (score or 0) >= (SOLVED if self.scale.metric.higher_is_better else SOLVED_ERROR)
+
     def beats_guessing(self, score: float) -> bool:
         return score - self.chance > max(MARGIN, self.noise)
 
     @property
     def may_need_distance(self) -> bool:
         """Whether the model falls short on labels that no probe reads within two hops."""
-        return self.validation < SOLVED and not self.beats_guessing(max(self.input_probe, self.forest))
+        return not self.solves(self.validation) and not self.beats_guessing(max(self.input_probe, self.forest))
 
 
 def collapse_layer(spreads: Sequence[float | None]) -> int | None:
@@ -56,7 +82,7 @@ def collapse_layer(spreads: Sequence[float | None]) -> int | None:
 
 
 def line_layer(ranks: Sequence[float | None], scores: Scores | None) -> int | None:
-    """The first hidden layer that puts the nodes on one line and so loses the classes. They may lie on both halves."""
+    """The first hidden layer that puts the nodes on one line and so loses the targets. They may lie on both halves."""
     if scores is None or not scores.leads(scores.best_probe):
         return None
     half, highest = (scores.best_probe + scores.majority) / 2, 0.0

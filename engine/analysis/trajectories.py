@@ -11,6 +11,7 @@ from torch_geometric.data import Data
 
 from engine.analysis import layout
 from engine.analysis.directions import offsets, spread
+from engine.analysis.grouping import Grouping
 from engine.analysis.projection import Projection, aligned, moments
 from engine.data.files import Progress
 from engine.data.graphs import node_captions
@@ -39,8 +40,9 @@ class Trajectories:
     plane: np.ndarray  # [layers + 1, points, 2]
     space: np.ndarray  # [layers + 1, points, 3]
     names: list[str]
-    labels: np.ndarray
-    predicted: np.ndarray | None  # for the sample's nodes, if the model gives logits
+    grouping: Grouping  # of the whole graph, so that two runs on it share their colours
+    labels: np.ndarray  # each point's group
+    predicted: np.ndarray | None  # targets for the sample's nodes, if the model gives outputs
     is_cn: np.ndarray
     shared: bool  # whether one projection serves every layer
     variance_shown: list[float]  # the share of each layer's variance that lies in the plane
@@ -51,7 +53,7 @@ class Trajectories:
 
     @property
     def ends_in_scores(self) -> bool:
-        """Whether the last layer narrows or widens the features to one score for each class."""
+        """Whether the last layer narrows or widens the features to the model's outputs."""
         return len(self.widths) > 1 and self.widths[-2] != self.widths[-1] == len(self.sample.class_names)
 
 
@@ -91,6 +93,7 @@ def trace(forward_pass: ForwardPass, place: Place = "directions", progress: Prog
     plane, space = ([layer[:, :dimensions] for layer in points] for dimensions in (2, 3))
     if not shared:
         plane, space = (list(accumulate(path, lambda before, layer: aligned(layer, before))) for path in (plane, space))
+    grouping = Grouping.of(data.y.numpy(), data.class_names)
     return Trajectories(
         checksum=data.checksum,
         place=place,
@@ -99,8 +102,9 @@ def trace(forward_pass: ForwardPass, place: Place = "directions", progress: Prog
         plane=torch.stack(plane).numpy(),
         space=torch.stack(space).numpy(),
         names=sample.names + [_cn_name(data, row) for row in cns[further].tolist()],
-        labels=torch.cat([data.y[nodes], cn_class[further]]).numpy(),
-        predicted=None if logits is None or not finite else logits[nodes].argmax(dim=1).numpy(),
+        grouping=grouping,
+        labels=np.concatenate([grouping.groups(sample.labels), cn_class[further].numpy()]),
+        predicted=None if logits is None or not finite else grouping.predicted(logits[nodes].numpy()),
         is_cn=torch.isin(rows, cns).numpy(),
         shared=shared is not None,
         variance_shown=shown,

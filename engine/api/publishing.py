@@ -15,7 +15,8 @@ from engine.api.results import run_of, swept_runs
 from engine.api.spectra import graph_spectra, run_spectra
 from engine.errors import OrreryError, unknown
 from engine.experiments.comparison import QUANTITIES, recorded_quantities
-from engine.figures.captions import MAIN_MEASURES, MEASURES, model_caption
+from engine.figures.by_layer import layer_charts, main_charts
+from engine.figures.captions import MEASURES, model_caption
 from engine.figures.inline import InlinePlayer
 from engine.figures.means import describe_means
 from engine.figures.player import Panel, trajectory_panel
@@ -106,11 +107,11 @@ def _by_layer(sources: Sequence[Source], measures: Sequence[str], width: float) 
         if name not in MEASURES:
             raise unknown("measure", name, MEASURES)
     examined = {name: x if isinstance(x, Examination) else examine_run(x.run_id) for name, x in _named(sources).items()}
-    present = [name for name in MEASURES if any(each.table[name].notna().any() for each in examined.values())]
-    if absent := [name for name in measures if name not in present]:
-        raise OrreryError(f"{absent[0]} applies to none of these runs. Choose from: {', '.join(present)}.")
-    chosen = measures or [name for name in MAIN_MEASURES if name in present] or ["norm"]
-    return measures_sheet({name: each.layers for name, each in examined.items()}, chosen, width)
+    metrics = [each._forward_pass.metric for each in examined.values()]
+    charts = layer_charts({name: each.layers for name, each in examined.items()}, metrics)
+    if absent := [name for name in measures or ["norm"] if name not in charts]:
+        raise OrreryError(f"{absent[0]} applies to none of these runs. Choose from: {', '.join(charts)}.")
+    return measures_sheet([charts[name] for name in measures] or main_charts(charts), width)
 
 
 def _panels(sources: Sequence[Source]) -> list[Panel]:

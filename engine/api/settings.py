@@ -9,6 +9,7 @@ from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
 from engine.tasks.correspondence.equations import mesh_equations
 from engine.tasks.nodes.config import OPTIONS, NodeConfig, declared_options, metrics_for
 from engine.training.config import NODE_RECIPE, TRAINING, TrainingConfig
+from engine.training.functions import functions_in, is_function
 
 __all__ = [
     "MESH_MODELS",
@@ -23,6 +24,8 @@ __all__ = [
     "Option",
     "TrainingConfig",
     "declared_options",
+    "functions_in",
+    "is_function",
     "mesh_equations",
     "metrics_for",
     "model_names",

@@ -38,8 +38,8 @@ def depth(trained: Trainer) -> Stop:
         sentences=[
             "Each dot is a handwritten digit, joined to those that look like it, and placed by the direction in which "
             "its features point after each layer of a network.",
-            f"After {DEEP} layers a plain GCN has drawn them all together and names {percent(gcn.test_accuracy)} of "
-            f"new digits, while Mix(AD), which lets features flow like a fluid, names {percent(mix.test_accuracy)}.",
+            f"After {DEEP} layers a plain GCN has drawn them all together and has {percent(gcn.test_accuracy)} test "
+            f"accuracy, while Mix(AD), which lets features flow like a fluid, has {percent(mix.test_accuracy)}.",
         ],
         panels=direction_panels([gcn, mix]),
         unit="Layer",

@@ -14,7 +14,7 @@ from engine.cli.output import say
 from engine.figures.captions import MEASURES
 from engine.tasks.nodes.config import OPTIONS, NodeConfig
 
-_TABLED = ("norm", "energy", "relative_energy", "cosine_distance", "effective_rank", "probe_accuracy", "gradient_norm")
+_TABLED = ("norm", "energy", "relative_energy", "cosine_distance", "effective_rank", "probe_score", "gradient_norm")
 
 
 def depth(

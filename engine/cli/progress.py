@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from engine.cli.output import output_to_errors, printable, say
-from engine.figures.captions import percent
+from engine.figures.captions import score_text
 from engine.runs.run import Run
 from engine.training.config import RunConfig
 from engine.training.metrics import metric_title
@@ -26,7 +26,7 @@ def train_in_terminal(config: RunConfig, **facts: Any) -> tuple[Run, bool]:
     from engine.api.training import train_config  # after the checks, which then don't wait for PyTorch
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn())
-    console, metric = Console(stderr=True), metric_title(config.get("metric", "accuracy"))
+    console, metric = Console(stderr=True), config.get("metric", "accuracy")
     with Progress(*columns, console=console, transient=True) as bar, first_interrupt() as interrupted:
         task = bar.add_task("Starting", total=1)
 
@@ -36,7 +36,7 @@ def train_in_terminal(config: RunConfig, **facts: Any) -> tuple[Run, bool]:
             bar.update(task, description=text, completed=share)
 
         def on_epoch(epoch: Epoch) -> bool:
-            text = f"Epoch {epoch.epoch}: validation {metric} {percent(epoch.val_score)}"
+            text = f"Epoch {epoch.epoch}: validation {metric_title(metric)} {score_text(metric, epoch.val_score)}"
             if epoch.epoch == 1:
                 bar.reset(task)
             bar.update(task, description=text, completed=epoch.epoch / config["epochs"])

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from engine.api.advice import as_flags
 from engine.api.own_models import named_models
 from engine.api.remedies import MINUTES, missing_code, search, search_state
 from engine.api.runs import get_run
 from engine.cli.flags import CodeFlag, JsonFlag, RunArgument
 from engine.cli.output import output_to_errors, print_table, say
 from engine.cli.progress import INTERRUPTED, first_interrupt
-from engine.figures.captions import percent
+from engine.figures.captions import score_text
 from engine.figures.remedies import cures, dropped_sentence, pyg_lines, remedy_command, remedy_rows, remedy_sentence
 
 
@@ -27,13 +28,14 @@ def remedy(
     with first_interrupt() as interrupted, output_to_errors():
         named_models([model] if model else [])
         if note := missing_code(run):
-            say(note, err=True)
+            say(as_flags(note), err=True)
 
         def on_tick(ended: bool) -> bool:
             for trial in search_state(run).found.tried if ended else ():
                 if trial.run_id not in told:
                     told.add(trial.run_id)
-                    score = f"{percent(trial.val_score)} on validation" if trial.best_epoch else trial.status
+                    score = f"{score_text(run.metric, trial.val_score)} on validation"
+                    score = score if trial.best_epoch else trial.status
                     say(f"{trial.remedy}, seed {trial.config['seed']}, {trial.epochs} epochs: {score}", err=True)
             return interrupted.is_set()
 

@@ -14,7 +14,7 @@ from engine.cli.flags import JsonFlag, OutputFlag
 from engine.cli.output import print_table, say, write_file
 from engine.cli.sharing import FaustFlag, Ids, warn_of_faust
 from engine.errors import OrreryError
-from engine.figures.captions import counted, model_caption, percent, taken_caption
+from engine.figures.captions import counted, model_caption, score_text, taken_caption
 from engine.runs.run import Run
 from engine.training.metrics import metric_title
 
@@ -87,7 +87,7 @@ def _row(run: Run) -> dict[str, str]:
         "Seed": str(run.config.get("seed", "–")),
         "Epochs": str(run.epochs),
         "Metric": metric_title(run.metric),
-        "Val.": percent(run.val_score),
-        "Test": percent(run.test_score),
+        "Val.": score_text(run.metric, run.val_score),
+        "Test": score_text(run.metric, run.test_score),
         "MB": f"{disk_use(run) / 1e6:.1f}",
     }

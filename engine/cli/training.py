@@ -10,10 +10,9 @@ from engine.api.runs import get_run, mlp_score
 from engine.cli.flags import CodeFlag, JsonFlag, RunArgument, SetFlag, with_flags, with_own_models
 from engine.cli.output import output_to_errors, say
 from engine.cli.progress import INTERRUPTED, train_in_terminal
-from engine.figures.captions import other_scores, percent, run_caption, run_facts
+from engine.figures.captions import guess_title, named_score, other_scores, percent, run_caption, run_facts, score_text
 from engine.runs.run import Run
 from engine.tasks.nodes.config import NodeConfig
-from engine.training.metrics import metric_title
 
 
 @with_flags(NodeConfig)
@@ -45,12 +44,12 @@ def _summary(run: Run) -> str:
         return " · ".join([run_caption(run.config), *run_facts(run), f"{percent(run.test_score)} exact on test"])
     lines = [f"Run {run.run_id} {run.status}: {run_caption(run.config)} ({run.config['split']} split)"]
     if run.best_epoch:
-        beside = "" if (mlp := mlp_score(run)) is None else f", MLP {percent(mlp)}"
-        metric = metric_title(run.metric)
+        guess = f"{guess_title(run).lower()} {score_text(run.metric, run.majority_score)}"
+        beside = "" if (mlp := mlp_score(run)) is None else f", MLP {score_text(run.metric, mlp)}"
         lines += [
             f"Best epoch  {run.best_epoch} of {run.epochs}, at {run.seconds_per_epoch:.3g} s an epoch",
-            f"Validation  {percent(run.val_score)} {metric}",
-            f"Test        {percent(run.test_score)} {metric} (majority class {percent(run.majority_score)}{beside})",
-            f"Also        {other_scores(run)}",
+            f"Validation  {named_score(run.metric, run.val_score)}",
+            f"Test        {named_score(run.metric, run.test_score)} ({guess}{beside})",
+            *([f"Also        {also}"] if (also := other_scores(run)) else []),
         ]
     return "\n".join(lines)

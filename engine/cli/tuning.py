@@ -11,7 +11,7 @@ from engine.cli.flags import JsonFlag, SetFlag, with_flags, with_own_models
 from engine.cli.output import output_to_errors, say
 from engine.errors import OrreryError
 from engine.experiments.spaces import TUNING_SEEDS, WIDEST
-from engine.figures.captions import counted, percent
+from engine.figures.captions import counted, named_score, score_text
 from engine.tasks.nodes.config import NodeConfig
 from engine.training.metrics import metric_title
 
@@ -32,18 +32,22 @@ def tune(
         raise OrreryError("Tuning chooses its own seeds. Give their number with --seeds.")
 
     fixed = NodeConfig.parsed(with_own_models(settings, arguments))
-    metric = metric_title(NodeConfig.resolve(fixed)["metric"])
+    metric = NodeConfig.resolve(fixed)["metric"]
+    title = metric_title(metric)
 
     def on_trial(done: int, best: float) -> None:
-        say(f"Trial {done} of {trials}: the best validation {metric} is {percent(best)}", err=True)
+        say(
+            f"Trial {done} of {trials}: the best validation {title} is {score_text(metric, best)}",
+            err=True,
+        )
 
     with output_to_errors():
         winner = tuning.tune(fixed, trials, seeds, widest, on_trial, output)
     if failed := winner.scores["failed_trials"]:
-        say(f"The model's code failed in {counted(failed, 'trial')}, each of which scores zero.", err=True)
+        say(f"The model's code failed in {counted(failed, 'trial')}, each of which ranks last.", err=True)
     if as_json:
         say(json.dumps({"config": dict(winner.config), **winner.rounded_scores}))
     else:
-        best, untuned = (percent(winner.scores[name]) for name in ("val_score", "untuned_score"))
-        say(f"Validation  {best} {metric}, from {untuned} untuned")
+        best, untuned = (winner.scores[name] for name in ("val_score", "untuned_score"))
+        say(f"Validation  {named_score(metric, best)}, from {score_text(metric, untuned)} untuned")
         say(f"Train it    {winner.config.command()}")

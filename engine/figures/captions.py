@@ -1,22 +1,24 @@
 """Runs and measures, in a few words."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from engine.data.catalogue import DATASETS
 from engine.data.imported import ImportedGraph
 from engine.models.own.arguments import PREFIX
-from engine.models.own.model import SOURCE
 from engine.models.registry import model_title
 from engine.models.rewiring_options import REWIRED_BY
+from engine.models.spec import SOURCE
 from engine.runs.run import Run
 from engine.runs.sweeps import SweepState
 from engine.runs.unarchiving import Taken
 from engine.tasks.correspondence.config import MeshConfig
 from engine.tasks.nodes.config import OPTIONS
 from engine.tasks.registry import task_of
-from engine.training.config import RunConfig
-from engine.training.metrics import metric_title
+from engine.training.config import RunConfig, TrainingConfig
+from engine.training.functions import is_function
+from engine.training.metrics import metric_named, metric_title
 
 
 class MeasureWords(NamedTuple):
@@ -35,11 +37,11 @@ MEASURES = {
     "gradient_norm": MeasureWords("Gradient norm", "Gradient", "How strongly the training loss reaches a layer.", True),
     "class_separation": MeasureWords("Class separation", "Classes", "The share of variance between the classes."),
     "probe_accuracy": MeasureWords("Linear probe", "Probe", "What a linear classifier scores on validation nodes."),
+    "probe_score": MeasureWords("Linear probe", "Probe", "What a linear fit scores on validation nodes."),
     "mass": MeasureWords("Mass", "Mass", "What a flux between nodes conserves, and a CN's force does not."),
     "signed_energy": MeasureWords("Signed energy", "Signed", "Negative where repulsion outweighs attraction."),
     "ginzburg_landau_energy": MeasureWords("Ginzburg–Landau energy", "GL", "Half the signed energy, plus the well's."),
 }
-MAIN_MEASURES = ("relative_energy", "effective_rank", "probe_accuracy", "gradient_norm")
 
 
 _REMEDY_WORDS = {
@@ -49,6 +51,17 @@ _REMEDY_WORDS = {
     "normalization": "{} norm",
     "jumping_knowledge": "jumping knowledge",
 }
+_RECIPE_WORDS = {
+    "loss": "loss {}",
+    "optimizer": "{}",
+    "schedule": "{} schedule",
+    "warmup": "warm-up {}",
+    "clip": "clipped at {}",
+    "class_weights": "{} class weights",
+    "batch_size": "batches of {}",
+    "split_seed": "split seed {}",
+}
+_OPTIMIZERS = {"adam": "Adam", "adamw": "AdamW", "sgd": "SGD"}
 _OFF = (None, False, "none")
 
 
@@ -67,7 +80,15 @@ def model_caption(config: RunConfig) -> str:
     parts += [words.format(config[name]) for name, words in _REMEDY_WORDS.items() if config.get(name) not in _OFF]
     if config.get("rewiring") in REWIRED_BY:
         parts.append(f"rewired by {REWIRED_BY[config['rewiring']]}")
-    return ", ".join(parts)
+    return ", ".join(parts + _recipe_words(config))
+
+
+def _recipe_words(config: RunConfig) -> list[str]:
+    """Where it departs from its task's usual one."""
+    if not isinstance(config, TrainingConfig):
+        return []
+    unusual = (name for name in _RECIPE_WORDS if name in config and config[name] != config.option(name).default)
+    return [_RECIPE_WORDS[name].format(value_title(name, config[name])) for name in unusual]
 
 
 def _transport_words(config: RunConfig) -> list[str]:
@@ -101,15 +122,35 @@ def matching(runs: Sequence[Run], words: str) -> list[Run]:
 
 
 def scored_caption(run: Run) -> str:
-    scored = "" if run.test_score is None else f": {percent(run.test_score)} {metric_title(run.metric)} on test"
+    scored = "" if run.test_score is None else f": {named_score(run.metric, run.test_score)} on test"
     return (run.name or model_caption(run.config)) + scored
 
 
 def other_scores(run: Run) -> str:
-    """Its test scores in the metrics that every run records, beside its own."""
+    """Its test scores in the metrics that every run on classes records, beside its own."""
     scores = {"accuracy": run.test_accuracy, "macro_f1": run.test_macro_f1}
-    told = [f"{percent(x)} {metric_title(name)}" for name, x in scores.items() if name != run.metric and x is not None]
+    told = [named_score(name, x) for name, x in scores.items() if name != run.metric and x is not None]
     return " and ".join(told) + " on test" if told else ""
+
+
+def score_text(metric: str, score: float | None) -> str:
+    """In percent, or in the target's unit."""
+    return "–" if score is None or not math.isfinite(score) else metric_named(metric).text(score)
+
+
+def named_score(metric: str, score: float | None) -> str:
+    """Such as "81.5% accuracy", or "0.25 MAE"."""
+    return f"{score_text(metric, score)} {metric_title(metric)}"
+
+
+def has_classes(run: Run) -> bool:
+    """Whether its target is one class a node, as far as its metric and scores tell."""
+    return run.val_accuracy is not None or metric_named(run.metric).targets == ("classes",)
+
+
+def guess_title(*runs: Run) -> str:
+    """Of what their `majority_score` scores."""
+    return "Majority class" if all(map(has_classes, runs)) else "Constant guess"
 
 
 def metric_heading(metric: str) -> str:
@@ -147,7 +188,14 @@ def dataset_title(config: RunConfig) -> str:
 
 def graph_caption(graph: ImportedGraph) -> str:
     sizes = (counted(graph.nodes, "node"), counted(graph.edges, "edge"), counted(graph.features, "feature"))
-    labels = f"{graph.labelled:,} labelled in {graph.classes:,} class{'es' * (graph.classes > 1)}"
+    labels = (
+        f"{graph.labelled:,} labelled"
+        + {
+            "classes": f" in {graph.classes:,} class{'es' * (graph.classes > 1)}",
+            "multilabel": f", with {counted(graph.classes, 'label')}",
+            "regression": f", with {counted(graph.classes, 'target')} to regress",
+        }[graph.target]
+    )
     return ", ".join([*sizes, labels if graph.classes else "no labels"])
 
 
@@ -163,9 +211,17 @@ def value_title(option: str, value: object) -> str:
         return model_title(str(value))
     if option == "dataset" and value in DATASETS:
         return DATASETS[str(value)].title
+    if is_function(value):
+        return f"{function_name(str(value))} (Python)"
+    if option == "optimizer" and value in _OPTIMIZERS:
+        return _OPTIMIZERS[str(value)]
     if option == "metric" and value is not None:
         return metric_heading(str(value))
     return "–" if value is None else ("on" if value else "off") if isinstance(value, bool) else str(value)
+
+
+def function_name(setting: str) -> str:
+    return setting.removeprefix("python:").partition("@")[0]
 
 
 def named_value(option: str, value: object) -> str:

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 
 from engine.figures.captions import curve_title
 from engine.figures.style import CURVES, NEUTRAL, Curve, blank_figure
+from engine.training.metrics import metric_named
 from engine.training.records import Epoch
 
 
@@ -27,6 +28,6 @@ def curve_figure(history: Sequence[Epoch], curve: Curve, metric: str, best: int 
         )
     if best is not None:
         figure.add_vline(best, line={"color": NEUTRAL, "width": 1, "dash": "dot"})
-    if curve == "score":
+    if curve == "score" and metric_named(metric).is_fraction:
         return figure.update_yaxes(range=[0, 1.02], tickformat=".0%", hoverformat=".1%")
-    return figure.update_yaxes(rangemode="tozero", hoverformat=".3f")
+    return figure.update_yaxes(rangemode="tozero", hoverformat=".4g")

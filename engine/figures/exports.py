@@ -12,25 +12,39 @@ from torch_geometric.data import Data
 
 from engine.data.graphs import node_ids
 from engine.data.sampling import ROLES, roles_of
+from engine.data.targets import TargetKind, is_known, target_kind
 from engine.errors import OrreryError
 from engine.figures.tables import table_csv
 
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
 _SPLIT_WORDS = dict(zip(ROLES, ("train", "val", "test", ""), strict=True))
+_ARRAYS = {"label(": "labels", "predicted(": "predictions", "p(": "probabilities", "channel ": "features"}
 _UNFIT_FOR_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 
 
-def prediction_table(data: Data, logits: Tensor, classes: Sequence[str] = ()) -> pd.DataFrame:
-    """`classes` are the model's, if it was trained on another graph."""
-    names, chances = np.array(classes or data.class_names), logits.softmax(dim=1).numpy()
-    told = {
-        "id": node_ids(data),
-        **({"name": data.node_names} if "node_names" in data else {}),
-        "label": np.array([*data.class_names, ""])[data.y],  # no label is −1
-        "split": np.array(list(_SPLIT_WORDS.values()))[roles_of(data)],
-        "predicted": names[chances.argmax(axis=1)],
-    }
-    return pd.concat([pd.DataFrame(told), pd.DataFrame(chances, columns=[f"p({name})" for name in names])], axis=1)
+def prediction_table(
+    data: Data, outputs: Tensor, classes: Sequence[str] = (), target: TargetKind | None = None
+) -> pd.DataFrame:
+    """`classes` and `target` are the model's, if it was trained on another graph."""
+    names, target, y = list(classes or data.class_names), target or target_kind(data.y), data.y
+    if target_kind(y) == "classes":
+        labels = {"label": np.array([*data.class_names, ""])[y]}  # no label is −1
+    else:
+        labels = _columns("label", data.class_names, y.float().where(is_known(y), np.nan), y.is_floating_point())
+    if target == "regression":
+        predicted = _columns("predicted", names, outputs, True)
+    elif target == "multilabel":
+        predicted = _columns("p", names, outputs.sigmoid())
+    else:
+        predicted = {"predicted": np.array(names)[outputs.argmax(dim=1)]} | _columns("p", names, outputs.softmax(dim=1))
+    ids = {"id": node_ids(data), **({"name": data.node_names} if "node_names" in data else {})}
+    return pd.DataFrame(ids | labels | {"split": np.array(list(_SPLIT_WORDS.values()))[roles_of(data)]} | predicted)
+
+
+def _columns(word: str, names: Sequence[str], values: Tensor, is_plain_alone: bool = False) -> dict[str, np.ndarray]:
+    """Each is called word(name). A lone one may be called by the word."""
+    titles = [word] if is_plain_alone and len(names) == 1 else [f"{word}({name})" for name in names]
+    return dict(zip(titles, values.numpy().T, strict=True))
 
 
 def feature_table(data: Data, states: Tensor) -> pd.DataFrame:
@@ -41,12 +55,15 @@ def feature_table(data: Data, states: Tensor) -> pd.DataFrame:
 
 
 def as_npz(table: pd.DataFrame, _: Data) -> bytes:
-    numbers, file = table.select_dtypes("number"), io.BytesIO()
-    arrays = {name: table[name].to_numpy(str) for name in table if name not in numbers}
-    if "predicted" in table:
-        arrays |= {"probabilities": numbers.to_numpy(), "class_names": np.array([name[2:-1] for name in numbers])}
-    else:
-        arrays["features"] = numbers.to_numpy()
+    """Columns that belong together become one array, [nodes, columns]."""
+    arrays, file = {}, io.BytesIO()
+    for start, name in _ARRAYS.items():
+        if columns := [column for column in table if column.startswith(start)]:
+            arrays[name], table = table[columns].to_numpy(), table.drop(columns=columns)
+            if name in ("probabilities", "predictions"):
+                arrays["class_names"] = np.array([column[len(start) : -1] for column in columns])
+    numbers = table.select_dtypes("number")
+    arrays |= {name: table[name].to_numpy(None if name in numbers else str) for name in table}
     np.savez(file, allow_pickle=False, **arrays)
     return file.getvalue()
 
@@ -65,8 +82,9 @@ def as_xlsx(table: pd.DataFrame, _: Data) -> bytes:
 
 
 def as_graphml(table: pd.DataFrame, data: Data) -> bytes:
-    """Gephi takes `label` for a node's caption, so the true class is called `class`."""
-    table = table.rename(columns={"label": "class", "name": "label"}).replace(_UNFIT_FOR_XML, "\ufffd", regex=True)
+    """Gephi takes `label` for a node's caption, so the true class is called `class`, and a true value `value`."""
+    truth = "value" if data.y.is_floating_point() else "class"
+    table = table.rename(columns={"label": truth, "name": "label"}).replace(_UNFIT_FOR_XML, "\ufffd", regex=True)
     table = table.rename(columns=lambda name: re.sub(_UNFIT_FOR_XML, "\ufffd", name))
     if table["id"].duplicated().any() or table.columns.duplicated().any():
         raise OrreryError("Some ids or classes differ only in characters that XML forbids. Export Parquet or npz.")

@@ -6,7 +6,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from engine.analysis.flow import Flow
-from engine.figures.style import FAINT, NEUTRAL, RUN_COLOURS, blank_figure, broken_lines, class_name
+from engine.analysis.grouping import Grouping
+from engine.figures.style import FAINT, NEUTRAL, RUN_COLOURS, blank_figure, broken_lines
 
 LEAST_SHARE = 0.05  # of the layer's strongest flux, below which an edge has no arrow
 WIDTHS = 5
@@ -25,7 +26,7 @@ def flow_figure(flow: Flow, layer: int) -> go.Figure:
         if (chosen := (np.ceil(shares * WIDTHS) == width) & (shares >= LEAST_SHARE)).any():
             _add_arrows(figure, flow, ends[chosen], np.abs(flux[chosen]), width)
     is_centre = np.arange(len(positions)) == flow.region.centre
-    classes = (class_name(label, sample.class_names) for label in sample.labels.tolist())
+    targets = Grouping.of(sample.labels, sample.class_names).texts(sample.labels)
     figure.add_scatter(
         x=positions[:, 0],
         y=positions[:, 1],
@@ -39,7 +40,7 @@ def flow_figure(flow: Flow, layer: int) -> go.Figure:
             "line": {"color": NEUTRAL, "width": np.where(is_centre, 3, 0.5)},
             "colorbar": {"title": f"Channel {flow.channel}", "thickness": 10, "len": 0.6},
         },
-        text=[escape(f"{name}, {label}") for name, label in zip(sample.names, classes, strict=True)],
+        text=[escape(f"{name}, {label}") for name, label in zip(sample.names, targets, strict=True)],
         hovertemplate="%{text}: %{marker.color:.3g}<extra></extra>",
     )
     return figure.update_layout(showlegend=False, margin_t=0)

@@ -6,8 +6,7 @@ from itertools import cycle
 
 import plotly.graph_objects as go
 
-from engine.analysis.measures import LayerMeasures
-from engine.figures.captions import MEASURES
+from engine.figures.by_layer import LayerChart
 from engine.figures.style import RUN_COLOURS, blank_figure, counting_ticks, log_axis
 
 
@@ -29,13 +28,6 @@ def line_figure(
     return log_axis(figure) if logarithmic else figure.update_yaxes(rangemode="tozero")
 
 
-def measure_figures(runs: Mapping[str, Sequence[LayerMeasures]]) -> dict[str, go.Figure]:
-    """A figure for each measure that applies to any of the runs."""
-    figures = {}
-    for measure, words in MEASURES.items():
-        series = {name: [getattr(layer, measure) for layer in layers] for name, layers in runs.items()}
-        if any(value is not None for values in series.values() for value in values):
-            figures[measure] = line_figure(series, "Layer", words.title, words.logarithmic)
-    if "probe_accuracy" in figures:
-        figures["probe_accuracy"].update_yaxes(range=[0, 1.02], tickformat=".0%", hoverformat=".1%")
-    return figures
+def layer_figure(chart: LayerChart) -> go.Figure:
+    figure = line_figure(chart.series, "Layer", escape(chart.title), chart.logarithmic)
+    return figure.update_yaxes(range=[0, 1.02], tickformat=".0%", hoverformat=".1%") if chart.is_fraction else figure

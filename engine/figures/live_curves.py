@@ -9,6 +9,7 @@ from html import escape
 
 from engine.figures.captions import curve_title
 from engine.figures.style import CURVES, FAINT, NEUTRAL, Curve
+from engine.training.metrics import metric_named
 from engine.training.records import Epoch
 
 WIDTH, HEIGHT = 440, 280
@@ -20,12 +21,13 @@ def live_curve(history: Sequence[Epoch], curve: Curve, metric: str, epochs: int)
     """The horizontal axis is fixed at `epochs`, so the curves grow across it."""
     history = [*history[:: len(history) // MAX_POINTS + 1], *history[-1:]]
     values = {prefix: [getattr(epoch, f"{prefix}_{curve}") for epoch in history] for prefix, _, _ in CURVES}
-    values = {prefix: [x for x in found if not math.isnan(x)] for prefix, found in values.items()}
-    top = 1 if curve == "score" else _round_up(max([*values["train"], *values["val"], 1e-3]))
+    values = {prefix: [x for x in found if math.isfinite(x)] for prefix, found in values.items()}
+    is_fraction = curve == "score" and metric_named(metric).is_fraction
+    top = 1 if is_fraction else _round_up(max([*values["train"], *values["val"], 0]) or 1)
     upright = f'<g transform="rotate(-90)">{_text(-(TOP + BOTTOM) / 2, 12, escape(curve_title(curve, metric)))}</g>'
     parts = [_text((LEFT + RIGHT) / 2, HEIGHT - 10, "Epoch"), upright]
     for share in (0, 0.2, 0.4, 0.6, 0.8, 1):
-        y, label = BOTTOM + share * (TOP - BOTTOM), f"{share:.0%}" if curve == "score" else f"{share * top:.3g}"
+        y, label = BOTTOM + share * (TOP - BOTTOM), f"{share:.0%}" if is_fraction else f"{share * top:.3g}"
         parts += [f'<path d="M{LEFT} {y}H{RIGHT}" stroke="{FAINT}"/>', _text(LEFT - 6, y + 4, label, "end")]
     for tick in {0, epochs // 2, epochs}:
         parts.append(_text(LEFT + tick / epochs * (RIGHT - LEFT), BOTTOM + 20, str(tick)))

@@ -7,9 +7,9 @@ import plotly.graph_objects as go
 from engine.analysis.frequencies import frequencies
 from engine.analysis.measures import LayerMeasures
 from engine.analysis.trajectories import trace
-from engine.figures.captions import MAIN_MEASURES
+from engine.figures.by_layer import layer_charts, main_charts
 from engine.figures.inline import examination_html
-from engine.figures.lines import measure_figures
+from engine.figures.lines import layer_figure
 from engine.figures.player import trajectory_panel
 from engine.figures.printed.curves import measures_sheet
 from engine.figures.printed.strip import strip_sheet
@@ -27,12 +27,13 @@ def depth_figures(name: str, layers: Sequence[LayerMeasures], forward_pass: Forw
         "trails": trails_figure(trace(forward_pass, "feature space"), 2),
         "frequencies": frequency_figure(frequencies(forward_pass)),
     }
-    return measure_figures({name: layers}) | views
+    charts = layer_charts({name: layers}, [forward_pass.metric])
+    return {measure: layer_figure(chart) for measure, chart in charts.items()} | views
 
 
 def depth_html(name: str, words: str, layers: Sequence[LayerMeasures], forward_pass: ForwardPass) -> str:
     """The diagnosis, the strip and the main measures."""
     sheets = [strip_sheet([trajectory_panel(name, trace(forward_pass))], INCHES)]
-    if measures := [each for each in MAIN_MEASURES if any(getattr(layer, each) is not None for layer in layers)]:
-        sheets.append(measures_sheet({name: layers}, measures, INCHES))
+    if charts := main_charts(layer_charts({name: layers}, [forward_pass.metric])):
+        sheets.append(measures_sheet(charts, INCHES))
     return examination_html(name, words, sheets)

@@ -47,8 +47,8 @@ def contrast_rows(study: Study, records: Records, source: Source, panel: str | N
     return [
         {
             "Claim": contrast.claim,
-            "This": cell_name(study, contrast.first),
-            "Minus this": _what_differs(study, contrast.second, contrast.first),
+            "Model": cell_name(study, contrast.first),
+            "Compared with": _what_differs(study, contrast.second, contrast.first),
             title: with_interval(difference, reach=100),
             "Pairs": str(difference.runs if difference else 0),
             "Verdict": verdict,

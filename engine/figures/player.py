@@ -7,10 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from engine.analysis.trajectories import Trajectories
-from engine.data.catalogue import UNLABELLED
 from engine.data.sampling import ROLES
 from engine.figures.feature_colours import palette, tints, wheel
-from engine.figures.style import DIVERGING, NO_LABEL, RIGHT, WRONG, class_colour, class_name
+from engine.figures.style import DIVERGING, RIGHT_TO_WRONG, by_group, graded, group_colours
 
 FULL_SCALE = 32767
 LEAST_REACH = 0.01  # of the picture of directions, so that rounding errors never fill it
@@ -112,41 +111,31 @@ def _note(run: Trajectories, layer: int) -> str:
         return "every node is zero"
     apart = f"{spread:.{0 if spread >= 10 else 1}f}° apart"
     if run.ends_in_scores and layer == len(run.plane) - 1:
-        apart = f"class scores, {apart}"
+        apart = f"{'class scores' if run.grouping.kind == 'classes' else 'outputs'}, {apart}"
     return f"{apart}, {zeros:,} at zero" if zeros else apart
 
 
 def _groups(run: Trajectories, colouring: Colouring) -> list[dict[str, Any]]:
-    labels = run.labels
-    if run.predicted is not None and colouring != "class":
-        predicted = np.concatenate([run.predicted, labels[len(run.predicted) :]])  # an added CN is its own class
-        if colouring == "error":
-            known = labels != UNLABELLED
-            parts = (~known, known & (predicted == labels), known & (predicted != labels))
-            return _present(("No label", "Right", "Wrong"), (NO_LABEL, RIGHT, WRONG), parts)
-        labels = predicted
-    found = np.unique(labels).tolist()
-    names = [class_name(label, run.sample.class_names) for label in found]
-    return _present(names, [class_colour(label) for label in found], [labels == label for label in found])
-
-
-def _present(names: Sequence[str], colours: Sequence[str], masks: Sequence[np.ndarray]) -> list[dict[str, Any]]:
-    return [
-        {"name": name, "colour": colour, "points": np.flatnonzero(mask).tolist()}
-        for name, colour, mask in zip(names, colours, masks, strict=True)
-        if mask.any()
-    ]
+    grouping, nodes = run.grouping, len(run.sample.nodes)
+    groups, names, colours = run.labels, grouping.names, group_colours(grouping)
+    if run.predicted is not None and colouring == "prediction":
+        groups = np.concatenate([grouping.groups(run.predicted), groups[nodes:]])  # an added CN is its own class
+    elif run.predicted is not None and colouring == "error":
+        names, errors = grouping.errors(run.sample.labels, run.predicted)
+        groups, colours = np.pad(errors, (0, len(groups) - nodes)), graded(RIGHT_TO_WRONG, len(names))
+    found = by_group(groups, names, colours)
+    return [{"name": name, "colour": colour, "points": points.tolist()} for name, colour, points in found]
 
 
 def _details(run: Trajectories) -> list[str]:
-    names, lines = run.sample.class_names, []
-    for point, label in enumerate(run.labels.tolist()):
-        parts = [class_name(label, names)]
-        if point < len(run.sample.nodes):
-            parts.append("Picked as a CN" if run.is_cn[point] else f"Split: {ROLES[run.sample.roles[point]]}")
-            parts += [] if run.predicted is None else [f"Predicted: {names[run.predicted[point]]}"]
-        lines.append("\n".join(parts))
-    return lines
+    grouping, roles = run.grouping, run.sample.roles
+    lines = [
+        f"{target}\n{'Picked as a CN' if run.is_cn[node] else f'Split: {ROLES[roles[node]]}'}"
+        for node, target in enumerate(grouping.texts(run.sample.labels))
+    ]
+    if run.predicted is not None:
+        lines = [f"{line}\nPredicted: {x}" for line, x in zip(lines, grouping.texts(run.predicted), strict=True)]
+    return lines + [grouping.names[label] for label in run.labels[len(lines) :]]
 
 
 def _around(count: int) -> np.ndarray:

@@ -1,13 +1,17 @@
 """What a search for remedies found, in words, rows and lines of PyG. Importing this loads no numerical library."""
 
 import re
+from functools import partial
 
 from engine.experiments.remedies.findings import LEAST_GAIN, Remedies, RemedyResult
-from engine.figures.captions import metric_title, percent
+from engine.figures.captions import function_name, metric_title, score_text
+from engine.models.lookup import needs_this_process, reference_of
 from engine.models.own.arguments import as_keywords, is_argument
 from engine.models.registry import is_known
+from engine.models.spec import SOURCE
 from engine.runs.run import Run
 from engine.tasks.nodes.config import NodeConfig
+from engine.training.functions import functions_in
 
 _IMPORTS = {
     "log": "math",
@@ -33,32 +37,33 @@ def dropped_sentence(found: Remedies) -> str:
     dropped = [each.run for each in found.results if not each.is_final]
     if not dropped or len(dropped) == len(found.results):
         return ""
-    told = (f"{run.remedy} ({percent(run.val_score) if run.best_epoch else run.status})" for run in dropped)
+    told = (
+        f"{run.remedy} ({score_text(run.metric, run.val_score) if run.best_epoch else run.status})" for run in dropped
+    )
     return f"Dropped after a short trial, by validation, with ties to the likelier: {'; '.join(told)}."
 
 
 def remedy_sentence(found: Remedies) -> str:
     if not (best := found.winner()):
         return "No remedy has a score yet."
-    before = percent(found.sick.val_score) if found.run.best_epoch else "none at all"
+    text = partial(score_text, found.run.metric)
+    before = text(found.sick.val_score) if found.run.best_epoch else "none at all"
     own = found.winner(keeping_layers=True)
     caveat = "" if found.confirmed else " This is not yet confirmed on three seeds: run the search again to go on."
     caveat += " Time cut some trials short, so more minutes may find better." if found.cut_short else ""
     if not found.helps:
         return (
             f"Nothing helps: the best, “{best.run.remedy}”, has a validation {metric_title(found.run.metric)} of "
-            f"{percent(best.val_score)}, against {before} as it is.{caveat}"
+            f"{text(best.val_score)}, against {before} as it is.{caveat}"
         )
     words = (
         f"“{best.run.remedy}” takes the validation {metric_title(found.run.metric)} from {before} to "
-        f"{percent(best.val_score)} at the same depth"
+        f"{text(best.val_score)} at the same depth"
     )
     if own and own.run == best.run:
         return f"{words}, and keeps the run's own layers.{caveat}"
     if own and found.gain(own) >= LEAST_GAIN:
-        return (
-            f"{words}. The best with the run's own layers is “{own.run.remedy}”, at {percent(own.val_score)}.{caveat}"
-        )
+        return f"{words}. The best with the run's own layers is “{own.run.remedy}”, at {text(own.val_score)}.{caveat}"
     return f"{words}.{' Nothing helps its own layers.' if own else ''}{caveat}"
 
 
@@ -72,17 +77,17 @@ def cures(found: Remedies) -> dict[str, Run]:
 
 
 def remedy_command(cured: Run) -> str:
-    """For a model that was defined in Python, the call."""
+    """Where no command can name its model, loss or optimiser, the call."""
     config = NodeConfig(cured.config)
-    if cured.task.command(config):
+    if cured.task.command(config) and not functions_in(config):
         return config.command()
     given = config.departures() if is_known(config["model"]) else dict(config)
-    options = {
-        name: x for name, x in given.items() if name not in ("dataset", "model", "source") and not is_argument(name)
-    }
-    options |= {"set": arguments} if (arguments := as_keywords(given)) else {}
-    listed = "".join(f", {name}={value!r}" for name, value in options.items())
-    return f"engine.train({config['dataset']!r}, {config['model'].partition(':')[2]}{listed})"
+    apart = ("dataset", "model", SOURCE.name)
+    options = {name: repr(x) for name, x in given.items() if name not in apart and not is_argument(name)}
+    options |= {name: function_name(config[name]) for name in functions_in(config)}
+    options |= {"set": repr(arguments)} if (arguments := as_keywords(given)) else {}
+    model = config["model"].partition(":")[2] if needs_this_process(config) else repr(reference_of(config["model"]))
+    return f"engine.train({config['dataset']!r}, {model}{''.join(f', {name}={x}' for name, x in options.items())})"
 
 
 def pyg_lines(sick: Run, cured: Run) -> str:
@@ -136,8 +141,8 @@ def _row(found: Remedies, title: str, result: RemedyResult) -> dict[str, str]:
     return {
         "Remedy": title,
         "Own layers": "yes" if found.keeps_layers(run) else "no",
-        f"Validation {metric}": percent(result.val_score) if is_scored else run.status,
-        "Test": percent(result.test_score) if is_scored else "–",
+        f"Validation {metric}": score_text(run.metric, result.val_score) if is_scored else run.status,
+        "Test": score_text(run.metric, result.test_score) if is_scored else "–",
         "Seeds": str(len(result.seeds)),
         "Epochs": str(run.epochs),
         "Run": run.run_id,

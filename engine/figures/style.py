@@ -1,13 +1,15 @@
 """What every figure shares. Text and grid colours are left to the page's light or dark theme."""
 
 from collections.abc import Iterator, Sequence
-from html import escape
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import plotly.graph_objects as go
 
 from engine.data.catalogue import UNLABELLED
+
+if TYPE_CHECKING:
+    from engine.analysis.grouping import Grouping  # which loads PyTorch
 
 # Petroff's ten colours (2021), chosen to stay apart under the common kinds of colour blindness.
 CLASS_COLOURS = (
@@ -18,6 +20,8 @@ INK, PAPER, SHADE = "#1d2130", "#ffffff", "#f4f5f7"  # for files, which have no 
 NEUTRAL = "#8a8f9c"
 FAINT = "rgba(138, 143, 156, 0.25)"
 NO_LABEL, RIGHT, WRONG = "#c4c7cf", "#8fb4d9", "#e0452b"
+ORDERED = ("#5b3a9e", "#3b64a8", "#26889a", "#23ab84", "#74c850", "#e3c91e")  # after Viridis, less its extremes
+RIGHT_TO_WRONG = (RIGHT, "#5b8fc7", "#f2c14e", "#ee8a35", WRONG)
 DIVERGING = ("#2563c9", "#7fa6e0", "#b4b8c2", "#e8956f", "#d03a1f")  # its grey middle shows on light and dark
 RUN_COLOURS = ("#d1608d", "#14a38b", "#6b74e0", "#d9961a", "#8a8f9c", "#38a9d9", "#a0622d", "#86b02e")
 CURVES = (("train", "Training", NEUTRAL), ("val", "Validation", RUN_COLOURS[1]))
@@ -26,19 +30,24 @@ Curve = Literal["loss", "score"]
 
 
 def class_colour(label: int) -> str:
-    if label == UNLABELLED:
-        return NO_LABEL
     return CLASS_COLOURS[label] if label < len(CLASS_COLOURS) else f"hsl({label * 137.5 % 360:.0f}, 55%, 55%)"
 
 
-def class_name(label: int, class_names: Sequence[str]) -> str:
-    return "No label" if label == UNLABELLED else class_names[label]
+def group_colours(grouping: "Grouping") -> list[str]:
+    count = len(grouping.names)
+    return [class_colour(group) for group in range(count)] if grouping.limits is None else graded(ORDERED, count)
 
 
-def by_class(labels: np.ndarray, class_names: Sequence[str]) -> Iterator[tuple[str, str, np.ndarray]]:
-    """Each class that is present: its name, safe for Plotly's markup, its colour and its positions in `labels`."""
-    for label in np.unique(labels).tolist():
-        yield escape(class_name(label, class_names)), class_colour(label), np.flatnonzero(labels == label)
+def graded(scale: Sequence[str], count: int) -> list[str]:
+    """So many of a scale's colours, from end to end."""
+    return [scale[round(place)] for place in np.linspace(0, len(scale) - 1, count)]
+
+
+def by_group(groups: np.ndarray, names: Sequence[str], colours: Sequence[str]) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Each group that is present: its name, its colour and its positions in `groups`."""
+    for group in np.unique(groups).tolist():
+        name, colour = ("No label", NO_LABEL) if group == UNLABELLED else (names[group], colours[group])
+        yield name, colour, np.flatnonzero(groups == group)
 
 
 def broken_lines(lines: np.ndarray) -> np.ndarray:

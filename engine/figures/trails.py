@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from engine.analysis.trajectories import Trajectories
-from engine.figures.style import blank_figure, broken_lines, by_class
+from engine.figures.style import blank_figure, broken_lines, by_group, group_colours
 
 TRAILS = 250
 MAX_CN_TRAILS = 100
@@ -21,8 +21,8 @@ def trails_figure(run: Trajectories, dimensions: int) -> go.Figure:
     drawn = np.concatenate([ordinary, cns])
     figure = blank_figure(520)
     add = figure.add_scatter if dimensions == 2 else figure.add_scatter3d
-    for name, colour, members in by_class(run.labels[drawn], run.sample.class_names):
-        points, group = drawn[members], {"name": name, "legendgroup": name}
+    for name, colour, members in by_group(run.labels[drawn], run.grouping.names, group_colours(run.grouping)):
+        points, group = drawn[members], {"name": escape(name), "legendgroup": escape(name)}
         lines = _axes(broken_lines(positions[:, points].swapaxes(0, 1)))
         add(
             **lines,

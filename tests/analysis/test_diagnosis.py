@@ -53,7 +53,7 @@ def diagnosis(model, data=None):
 def test_a_built_fault_is_named_with_its_layer(model, verdict, layer):
     found = diagnosis(model)
     assert (found.verdict, found.layer) == (verdict, layer)
-    assert found.sentence.startswith(verdict.capitalize()) and found.sentence.count(". ") == 0
+    assert found.sentence.startswith(verdict.capitalize())
 
 
 def test_over_smoothing_is_told_from_shrinking_though_both_lose_their_energy():

@@ -281,8 +281,8 @@ def test_a_link_and_back_restore_the_player_and_the_camera(tab):
 
 def test_the_deep_pair_trains_on_the_dataset_that_it_shows(tab):
     page = tab("/depth")
-    expect(page.get_by_role("combobox", name="The deep pair's dataset")).to_have_value("Digits")
-    pick(page, "The deep pair's dataset", "Karate club")
+    expect(page.get_by_role("combobox", name="Dataset to train on")).to_have_value("Digits")
+    pick(page, "Dataset to train on", "Karate club")
     press_twice(page, page.locator(".st-key-deep-pair button:visible"), 0)
     expect(page).to_have_url(re.compile("beside="))
     assert [run.dataset for run in engine.list_runs()] == ["karate"] * 2

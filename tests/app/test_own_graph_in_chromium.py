@@ -90,7 +90,7 @@ def test_questions_are_answered_on_the_page_and_the_columns_changed_afterwards(t
     assert engine.load_dataset("staff").node_names[3] == "Person 3"
 
     run = engine.train("staff", "gcn", epochs=1)
-    page.get_by_role("radio", name="Its columns").click()
+    page.get_by_role("radio", name="Column roles").click()
     expect(page.get_by_text("staff has runs")).to_be_visible()
     pick(page, "Label", "Floor")
     expect(page.get_by_test_id("stMultiSelect").first).to_contain_text("SalaryHiredTeam")

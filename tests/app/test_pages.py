@@ -70,7 +70,7 @@ def test_a_diverged_run_gives_its_advice_on_both_pages():
 def test_one_press_queues_the_deep_pair_once():
     app = visit("depth")
     for _ in range(2):
-        press(app, "Train the deep pair")
+        press(app, "Train a 64-layer GCN and Mix(AD)")
     assert [(run.config["model"], run.config["layers"]) for run in engine.list_runs()] == [("mix-ad", 64), ("gcn", 64)]
 
 

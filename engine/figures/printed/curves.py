@@ -1,13 +1,12 @@
 """A score by depth, and the measures by layer."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
-from engine.analysis.measures import LayerMeasures
-from engine.figures.captions import MEASURES
+from engine.figures.by_layer import LayerChart
 from engine.figures.means import BAND, MeansChart
 from engine.figures.printed.sheet import Sheet, as_text, pen, sheet
 
@@ -29,18 +28,19 @@ def means_sheet(chart: MeansChart, width: float) -> Sheet:
     return figure
 
 
-def measures_sheet(runs: Mapping[str, Sequence[LayerMeasures]], measures: Sequence[str], width: float) -> Sheet:
+def measures_sheet(charts: Sequence[LayerChart], width: float) -> Sheet:
     """Axes for each measure, with a line for each run."""
-    columns = min(len(measures), max(int(width / PANEL_INCHES), 1))
-    rows = math.ceil(len(measures) / columns)
+    columns = min(len(charts), max(int(width / PANEL_INCHES), 1))
+    rows = math.ceil(len(charts) / columns)
     with sheet(width, rows * min(0.45 + 0.55 * width / columns, 2.4)) as figure:
-        for place, measure in enumerate(measures, start=1):
-            axes, words = figure.add_subplot(rows, columns, place), MEASURES[measure]
-            series = [np.array([getattr(layer, measure) for layer in layers], float) for layers in runs.values()]
-            if words.logarithmic and any((values > 0).any() for values in series):
+        for place, chart in enumerate(charts, start=1):
+            axes, series = figure.add_subplot(rows, columns, place), [np.array(y, float) for y in chart.series.values()]
+            if chart.logarithmic and any((values > 0).any() for values in series):
                 axes.set_yscale("log", nonpositive="mask")
+            if chart.is_fraction:
+                axes.yaxis.set_major_formatter(PercentFormatter(1))
             lines = [axes.plot(values, **pen(n, len(values) < MOST_MARKED))[0] for n, values in enumerate(series)]
-            axes.set(xlabel="Layer", title=words.title)
+            axes.set(xlabel="Layer", title=as_text(chart.title, int(width / columns / 0.07)))
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        figure.add_legend(lines, runs)
+        figure.add_legend(lines, max((chart.series for chart in charts), key=lambda names: len("".join(names))))
     return figure

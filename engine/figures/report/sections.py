@@ -12,21 +12,24 @@ from engine.analysis.spectrum import Spectrum
 from engine.analysis.trajectories import Trajectories
 from engine.data.meshes.sets import MeshSet
 from engine.experiments.comparison import comparable, headline, values_of
+from engine.figures.by_layer import layer_charts, main_charts
 from engine.figures.captions import (
     dataset_credit,
+    guess_title,
     metric_heading,
     model_caption,
+    named_score,
     option_title,
-    percent,
     run_caption,
     run_facts,
     run_title,
+    score_text,
     sweep_caption,
     value_title,
 )
 from engine.figures.comparison import by_interest, sweep_figure
 from engine.figures.curves import curve_figure
-from engine.figures.lines import measure_figures
+from engine.figures.lines import layer_figure
 from engine.figures.meshes.curve import error_curve
 from engine.figures.meshes.in_plotly import titled_figure
 from engine.figures.meshes.scene import ERROR_KEY, match_scene
@@ -40,10 +43,7 @@ from engine.figures.sweep_tables import difference_rows, summary_rows
 from engine.runs.run import Run
 from engine.runs.sweeps import SweepState
 from engine.training.config import TrainingConfig
-from engine.training.metrics import metric_title
 from engine.training.records import Epoch
-
-_MEASURES = ("relative_energy", "effective_rank", "probe_accuracy")
 
 
 def overview(runs: Sequence[Run], mlp_scores: Sequence[float | None]) -> list[Block]:
@@ -52,10 +52,10 @@ def overview(runs: Sequence[Run], mlp_scores: Sequence[float | None]) -> list[Bl
             "Run": run_title(run),
             "Status": run.status,
             "Metric": metric_heading(run.metric),
-            "Validation": percent(run.val_score),
-            "Test": percent(run.test_score),
-            "Majority class": percent(run.majority_score),
-            "MLP": percent(mlp),
+            "Validation": score_text(run.metric, run.val_score),
+            "Test": score_text(run.metric, run.test_score),
+            guess_title(*runs): score_text(run.metric, run.majority_score),
+            "MLP": score_text(run.metric, mlp),
         }
         for run, mlp in zip(runs, mlp_scores, strict=True)
     ]
@@ -72,7 +72,7 @@ def opening(run: Run, history: Sequence[Epoch]) -> list[Block]:
 
 
 def depth(run: Run, diagnosis: Diagnosis, measures: Measures, paths: Trajectories) -> list[Block]:
-    figures = measure_figures({model_caption(run.config): measures.layers})
+    charts = main_charts(layer_charts({model_caption(run.config): measures.layers}, [measures.metric]))[:3]
     panel = trajectory_panel("The node features, layer by layer", paths)
     return [
         Text("Through depth", "heading"),
@@ -80,7 +80,7 @@ def depth(run: Run, diagnosis: Diagnosis, measures: Measures, paths: Trajectorie
         Player([panel]),
         Text(f"{PLACE_MEANINGS[paths.place]} {paths.sample.note}", "note"),
         Charts([strip_figure([panel | {"title": model_caption(run.config)}])]),
-        Charts([figures[name].update_layout(showlegend=False) for name in _MEASURES if name in figures]),
+        Charts([layer_figure(chart).update_layout(showlegend=False) for chart in charts]),
     ]
 
 
@@ -124,7 +124,7 @@ def settings(run: Run) -> list[Block]:
     command, credit = run.task.command(run.config), dataset_credit(run.config)
     return [
         Text("To repeat it", "heading"),
-        Text(command, "command") if command else Text("Its model was defined in Python, so no command repeats it."),
+        Text(command, "command") if command else Text("Part of it was defined in Python, so no command repeats it."),
         Grid(rows, "All its settings"),
         Text(credit and f"Data: {credit}", "note"),
     ]
@@ -151,7 +151,7 @@ def of_sweep(state: SweepState) -> list[Block]:
     commands = [
         {
             "Run": run.run_id,
-            "Test": f"{percent(run.test_score)} {metric_title(run.metric)}",
+            "Test": named_score(run.metric, run.test_score),
             "Command": run.task.command(run.config) or "–",
         }
         for run in runs

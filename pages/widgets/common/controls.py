@@ -8,12 +8,15 @@ from typing import Any
 import streamlit as st
 
 from engine.api.catalogue import dataset_names, dataset_spec
-from engine.api.settings import Argument, NodeConfig, Option, TrainingConfig, model_names
-from engine.errors import OrreryError
+from engine.api.settings import Argument, NodeConfig, Option, TrainingConfig, is_function, metrics_for, model_names
+from engine.errors import OrreryError, message_of
 from engine.figures.captions import value_title
 from pages.widgets.common.fields import Field, field_named
 from pages.widgets.common.messages import escape_markdown
 from pages.widgets.common.query_params import change_config
+
+_OF_CLASSES = ("cns_per_class", "label_edges", "consistency")
+_USELESS = {"multilabel": _OF_CLASSES, "regression": (*_OF_CLASSES, "class_weights")}  # by the dataset's target
 
 
 def control(config: NodeConfig, name: str) -> None:
@@ -23,7 +26,9 @@ def control(config: NodeConfig, name: str) -> None:
         controls.choice(name, dataset_names() if name == "dataset" else model_names(), partial(value_title, name))
     elif name == "split":
         controls.choice(name, dataset_spec(config["dataset"]).splits)
-    else:
+    elif name == "metric":
+        controls.choice(name, metrics_for(config["dataset"]), partial(value_title, name))
+    elif name not in _USELESS.get(dataset_spec(config["dataset"]).target, ()):
         controls.show(name)
 
 
@@ -41,7 +46,8 @@ class ConfigControls:
             return
         option, value = self.config.option(name), self.config[name]
         if option.choices and not isinstance(option, Argument):
-            self.choice(name, option.choices, partial(value_title, name))
+            if len(option.choices) > 1 or is_function(value):
+                self.choice(name, option.choices, partial(value_title, name))
             return
         if isinstance(option, Argument):
             self._argument(option, value)
@@ -54,8 +60,10 @@ class ConfigControls:
         _field(name).show_refusal()
 
     def choice(self, name: str, choices: Sequence[str], title: Callable[[str], str] = str) -> None:
-        option = self.config.option(name)
-        st.selectbox(option.label, choices, format_func=title, **self._bound(option, self.config[name]))
+        """A value that is not among the choices, such as a Python function, is shown until another is chosen."""
+        option, value = self.config.option(name), self.config[name]
+        choices = choices if value in choices else [value, *choices]
+        st.selectbox(option.label, choices, format_func=title, **self._bound(option, value))
         _field(name).show_refusal()
 
     def _argument(self, option: Option, value: Any) -> None:
@@ -77,20 +85,21 @@ class ConfigControls:
         low, high = map(float, option.bounds)
         if option.name == "distance":
             st.slider(option.label, int(low), int(high), **self._bound(option, value))
-        elif isinstance(option.default, int):
-            st.number_input(option.label, step=1, **self._bound(option, value))
+        elif isinstance(option.default, int) or option.whole:
+            st.number_input(option.label, step=1, **self._bound(option, int(value)))
         elif high <= 1:
             st.slider(option.label, low, high, step=0.05, **self._bound(option, float(value)))
         else:
-            step = (option.default or 0.5) / 5  # type: ignore[operator]
+            step = 1.0 if isinstance(option.default, str) else (option.default or 0.5) / 5
             st.number_input(option.label, step=step, format="%g", **self._bound(option, float(value)))
 
     def _word_or_number(self, option: Option, value: str | float) -> None:
         assert option.bounds is not None
         key, is_word = f"word-{option.name}", value == option.default
-        other = sum(option.bounds) / 2 if is_word else option.default
+        low, high = option.bounds
+        other = ((low + high) / 2 if high <= 1 else low) if is_word else option.default
         st.session_state[key] = is_word
-        label = f"{option.label} is {option.default}"
+        label = "The seed fixes the split" if option.name == "split_seed" else f"{option.label} is {option.default}"
         st.toggle(label, key=key, help=option.help, on_change=self.change, kwargs={option.name: other})
         if not is_word:
             self._number(option, float(value))
@@ -105,7 +114,7 @@ class ConfigControls:
                 try:
                     self.config.changed(**changes)
                 except OrreryError as error:
-                    field.refusal = str(error)
+                    field.refusal = message_of(error)
                 else:
                     self.change(**changes)
                     for name in changes:

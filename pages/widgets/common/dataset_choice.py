@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from engine.api.catalogue import dataset_options
+from engine.api.catalogue import dataset_options, dataset_spec
 from engine.api.datasets import download_size, fetch
 from engine.api.settings import NodeConfig
 from engine.api.types import Progress
@@ -21,6 +21,15 @@ def dataset_controls(config: NodeConfig) -> None:
     for column, name in zip(st.columns([3, 2], gap="xsmall"), ("split", "seed"), strict=True):
         with column:
             control(config, name)
+    if config.get("split_seed", "seed") != "seed":
+        control(config, "split_seed")
+
+
+def takes_cns(config: NodeConfig) -> bool:
+    """If not, this says why."""
+    if not (answer := dataset_spec(config["dataset"]).target == "classes"):
+        st.caption("Collapsing nodes (CNs) stand for classes. This graph has no classes, so it is shown without CNs.")
+    return answer
 
 
 def dataset_is_ready(config: NodeConfig) -> bool:

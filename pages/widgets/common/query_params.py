@@ -7,7 +7,7 @@ import streamlit as st
 from engine.api.catalogue import dataset_names
 from engine.api.runs import form_config, get_run
 from engine.api.settings import NodeConfig, TrainingConfig
-from engine.errors import OrreryError
+from engine.errors import OrreryError, message_of
 from pages.widgets.common.address import read_address, replace_address, write_address
 from pages.widgets.common.fields import forget_refusals
 from pages.widgets.common.messages import show_error
@@ -70,7 +70,7 @@ def change_config(**changes: object) -> None:
     try:
         write_config(st.session_state["config"].changed(**changes))
     except OrreryError as error:
-        st.session_state["refusal"] = str(error)
+        st.session_state["refusal"] = message_of(error)
     else:
         if "dataset" in changes:
             write_address(dict.fromkeys(VIEW + name for name in _PARTS_OF_A_GRAPH))

@@ -7,7 +7,7 @@ from engine.api.settings import NodeConfig, TrainingConfig, model_spec
 from engine.api.types import Run
 from engine.figures.captions import run_caption, run_facts
 from pages.widgets.common.messages import escape_markdown
-from pages.widgets.common.terminal import command_box
+from pages.widgets.common.terminal import config_command
 
 
 def result_heading(run: Run) -> None:
@@ -26,7 +26,7 @@ def result_equation(run: Run) -> None:
 
 def result_command(run: Run) -> None:
     if isinstance(run.config, TrainingConfig):
-        command_box(f"Run {run.run_id}, from a terminal", run.config.command())
+        config_command(f"Run {run.run_id}", run.config)
 
 
 def equation(config: NodeConfig) -> None:

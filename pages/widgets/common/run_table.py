@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from engine.api.types import Run
-from engine.figures.captions import dataset_title, metric_heading, model_caption
+from engine.figures.captions import dataset_title, metric_heading, metric_named, model_caption
 from pages.widgets.common.address import write_address
 from pages.widgets.common.query_params import RUN
 
@@ -20,7 +20,7 @@ def run_table(runs: list[Run], sizes: Mapping[str, int]) -> list[Run]:
             st.session_state.get("ticked-runs", ()) if st.session_state.get("ticked-in") in st.session_state else ()
         )
         st.session_state[key] = {"selection": {"rows": [row for row, run in enumerate(runs) if run.run_id in before]}}
-    table = _table(rows, key, on_select="rerun", selection_mode="multi-row", height="auto")
+    table = _table(runs, rows, key, on_select="rerun", selection_mode="multi-row", height="auto")
     ticked = [runs[row] for row in table["selection"]["rows"]]
     st.session_state.update({"ticked-runs": {run.run_id for run in ticked}, "ticked-in": key})
     return ticked
@@ -35,7 +35,7 @@ def past_runs(runs: list[Run], shown_id: str | None) -> None:
         if (rows := st.session_state[key]["selection"]["rows"]) != ticked:  # the browser echoes the tick set above
             write_address({RUN: runs[rows[0]].run_id if rows else None})
 
-    _table([_row(run) for run in runs], key, on_select=choose, selection_mode="single-row")
+    _table(runs, [_row(run) for run in runs], key, on_select=choose, selection_mode="single-row")
 
 
 def _key(name: str, runs: list[Run]) -> str:
@@ -43,8 +43,9 @@ def _key(name: str, runs: list[Run]) -> str:
     return f"{name}-{hash(tuple(run.run_id for run in runs))}"
 
 
-def _table(rows: list[dict[str, object]], key: str, **options: Any) -> Any:
-    score = st.column_config.NumberColumn(format="%.1f%%")
+def _table(runs: list[Run], rows: list[dict[str, object]], key: str, **options: Any) -> Any:
+    is_mixed = not all(metric_named(run.metric).is_fraction for run in runs)
+    score = st.column_config.NumberColumn(format="%.4g" if is_mixed else "%.1f%%")
     columns = {
         **dict.fromkeys(("Validation", "Test"), score),
         "Started": st.column_config.DatetimeColumn(format="distance"),
@@ -55,6 +56,7 @@ def _table(rows: list[dict[str, object]], key: str, **options: Any) -> Any:
 
 
 def _row(run: Run) -> dict[str, object]:
+    factor = 100 if metric_named(run.metric).is_fraction else 1
     return {
         "Run": run.run_id,
         "Name": run.name,
@@ -64,8 +66,8 @@ def _row(run: Run) -> dict[str, object]:
         "Seed": run.config.get("seed"),
         "Status": run.status,
         "Epochs": None if run.active else run.epochs,  # the bar under the table counts those
-        "Metric": metric_heading(run.metric),
-        "Validation": None if run.val_score is None else 100 * run.val_score,
-        "Test": None if run.test_score is None else 100 * run.test_score,
+        "Metric": metric_heading(run.metric) + ", %" * (factor == 100),
+        "Validation": None if run.val_score is None else factor * run.val_score,
+        "Test": None if run.test_score is None else factor * run.test_score,
         "Started": datetime.fromisoformat(run.created),
     }

@@ -1,6 +1,7 @@
 """Describe a grid, and start it. The URL holds the form."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -9,7 +10,7 @@ from engine.api.access import read_only
 from engine.api.catalogue import dataset_names
 from engine.api.estimates import core_seconds
 from engine.api.grids import Grid, make_grid, seed_range
-from engine.api.settings import OPTIONS, SOURCE, Option, declared_options, model_names
+from engine.api.settings import OPTIONS, SOURCE, Option, declared_options, metrics_for, model_names
 from engine.api.sweeps import create_sweep, start_sweep
 from engine.api.types import Progress
 from engine.errors import OrreryError
@@ -23,6 +24,8 @@ from pages.widgets.common.submit import submit
 from pages.widgets.common.terminal import form_command
 
 _EXAMPLES = {"layers": "2, 4, 8, 16", "cns_per_class": "0, 1, 2, 4", "alpha": "0, 0.5, 1, learned"}
+_EXAMPLES |= {"warmup": "0, 10", "clip": "0, 1", "split_seed": "0"}
+_NOT_OFFERED = ("dataset", "model", "seed", "loss", SOURCE.name)
 _SEEDS = 3
 
 
@@ -56,9 +59,9 @@ def _values() -> dict[str, list[str] | str]:
     models = _names("Models", "model", model_names(), ["gcn", "mix-ad"])
     pairs = ({"dataset": dataset, "model": model} for dataset in datasets for model in models)
     declared = (option for pair in pairs for option in declared_options(pair))
-    offered = {
-        option.name: option for option in declared if option.name not in ("dataset", "model", "seed", SOURCE.name)
-    }
+    offered = {option.name: option for option in declared if option.name not in _NOT_OFFERED}
+    if "metric" in offered:
+        offered["metric"] = replace(offered["metric"], choices=tuple(metrics_for(datasets[0])))
     names = [name for name in OPTIONS | offered if name in offered]
     chosen = linked_choices(
         "Options to vary or fix", "options", names, None, ["layers"], format_func=lambda name: offered[name].label

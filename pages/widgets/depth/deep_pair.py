@@ -19,17 +19,16 @@ def deep_pair_button(dataset_place: DeltaGenerator, button_place: DeltaGenerator
     names, last = dataset_names(), last_config()
     with dataset_place:
         title = partial(value_title, "dataset")
-        dataset = linked_choice("The deep pair's dataset", "pair", names, title, last["dataset"], disabled=read_only())
+        dataset = linked_choice("Dataset to train on", "pair", names, title, last["dataset"], disabled=read_only())
     settings = last.data_settings() if dataset == last["dataset"] else {"dataset": dataset}
     with button_place:
         if pair := submit(
-            "Train the deep pair",
+            f"Train a {DEEP}-layer GCN and Mix(AD)",
             "deep-pair",
             partial(submit_deep_pair, settings),
             dataset,
             notices,
             type="secondary",
-            help=f"A GCN and a Mix(AD) of {DEEP} layers each.",
             width="stretch",
         ):
             write_address({RUN: pair[0], BESIDE: pair[1]})

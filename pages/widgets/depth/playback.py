@@ -11,7 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 from engine.api.layers import Place, RunAtEpoch, Trajectories, read_channel, trace_layers
 from engine.api.sharing import Selection
 from engine.figures.animation import panels_gif
-from engine.figures.captions import scored_caption
+from engine.figures.captions import has_classes, scored_caption
 from engine.figures.player import PLACE_MEANINGS, Panel, by_features, by_value, trajectory_panel
 from engine.figures.strip import strip_figure
 from pages.widgets.common.caching import cached
@@ -30,7 +30,7 @@ _ALIGNED = "Each layer has its own projection, turned to match the layer before.
 
 
 def playback(chosen: list[RunAtEpoch], controls: DeltaGenerator) -> None:
-    place, colouring = _choices(controls, (*_COLOURINGS, "channel"))
+    place, colouring = _choices(controls, chosen, (*_COLOURINGS, "channel"))
     with (waiting := st.container()):  # one place for all progress, as a player that moves loses its frame and node
         traced = [cached_for_run(trace_layers, at_epoch, place) for at_epoch in chosen]
         panels = _panels(chosen, traced, colouring)
@@ -52,7 +52,7 @@ def playback(chosen: list[RunAtEpoch], controls: DeltaGenerator) -> None:
 
 
 def strip(chosen: list[RunAtEpoch], controls: DeltaGenerator) -> None:
-    place, colouring = _choices(controls, _COLOURINGS)
+    place, colouring = _choices(controls, chosen, _COLOURINGS)
     traced = [cached_for_run(trace_layers, at_epoch, place) for at_epoch in chosen]
     panels = _panels(chosen, traced, colouring)
     controls.download_button(
@@ -74,11 +74,16 @@ def _svg(panels: list[Panel]) -> bytes:
     return strip_sheet(panels).content("svg")
 
 
-def _choices(controls: DeltaGenerator, colourings: Sequence[str]) -> tuple[Place, str]:
+def _choices(controls: DeltaGenerator, chosen: list[RunAtEpoch], colourings: Sequence[str]) -> tuple[Place, str]:
+    by_class = all(has_classes(at_epoch.run) for at_epoch in chosen)
+
+    def title(name: str) -> str:
+        return "target" if name == "class" and not by_class else name
+
     with controls:
         place = linked_choice("Place in", "place", get_args(Place), width=160)
         default = "features" if place == "the graph" else "class"
-        return place, linked_choice("Colour by", "colour", colourings, default=default, width=130)
+        return place, linked_choice("Colour by", "colour", colourings, title, default, width=130)
 
 
 def _panels(chosen: list[RunAtEpoch], traced: list[Trajectories], colouring: str) -> list[Panel]:
@@ -104,7 +109,7 @@ def _notes(chosen: list[RunAtEpoch], traced: list[Trajectories], colouring: str)
         if len(paths.plane) <= at_epoch.run.depth:
             notes.append(f"From layer {len(paths.plane)} on, the features hold NaN or infinity.")
         if paths.predicted is None and colouring in ("prediction", "error"):
-            notes.append("It gives no prediction, so it is coloured by class.")
+            notes.append("It gives no prediction, so it is coloured by its target.")
         column.caption(escape_markdown(" ".join([*notes, paths.sample.note])))
 
 

@@ -89,7 +89,7 @@ def _results(found: Remedies) -> None:
     show_table(remedy_rows(found), f"remedies-{found.run.run_id}")
     words = "Each score is the mean over its seeds. The test scores chose nothing."
     notes = filter(None, [words, dropped_sentence(found), missing_code(found.run)])
-    st.caption(escape_markdown(as_controls(" ".join(notes))))
+    st.caption(escape_markdown(" ".join(map(as_controls, notes))))
     if winners := cures(found):
         for column, (title, cured) in zip(st.columns(len(winners)), winners.items(), strict=True):
             with column:

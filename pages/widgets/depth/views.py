@@ -5,8 +5,9 @@ import streamlit as st
 from engine.api.flow import has_flow
 from engine.api.layers import RunAtEpoch, diagnose, measure_layers, trace_layers
 from engine.api.types import Run
+from engine.figures.by_layer import distinct, layer_charts
 from engine.figures.captions import MEASURES, run_title
-from engine.figures.lines import measure_figures
+from engine.figures.lines import layer_figure
 from engine.figures.style import RUN_COLOURS
 from engine.figures.trails import TRAILS, trails_figure
 from pages.widgets.common.camera import linked_camera
@@ -80,17 +81,18 @@ def _measures(chosen: list[RunAtEpoch], others: list[Run], epoch: int | None) ->
     further = linked_choices(
         "Overlay more runs", "overlay", list(offered), most, format_func=lambda key: run_title(offered[key])
     )
-    layers = {}
+    found = {}
     for at_epoch in [*chosen, *(RunAtEpoch.near(offered[run_id], epoch) for run_id in further)]:
         with showing_errors():
-            layers[f"{at_epoch.name} ({at_epoch.run.run_id})"] = cached_for_run(measure_layers, at_epoch).layers
-    for place, (name, figure) in enumerate(measure_figures(layers).items()):
+            found[f"{at_epoch.name} ({at_epoch.run.run_id})"] = cached_for_run(measure_layers, at_epoch)
+    charts = layer_charts({name: each.layers for name, each in found.items()}, [x.metric for x in found.values()])
+    for place, (name, chart) in enumerate(distinct(charts).items()):
         if place % 3 == 0:
             row = st.columns(3, gap="medium")
         with row[place % 3]:
-            st.markdown(f"**{MEASURES[name].title}**  \n:gray[:small[{MEASURES[name].meaning}]]")
+            st.markdown(f"**{escape_markdown(chart.title)}**  \n:gray[:small[{MEASURES[name].meaning}]]")
             show_chart(
-                figure.update_layout(legend={"y": -0.3, "yanchor": "top"}), name, f"{MEASURES[name].title} by layer"
+                layer_figure(chart).update_layout(legend={"y": -0.3, "yanchor": "top"}), name, f"{chart.title} by layer"
             )
     st.caption("On a logarithmic axis, a layer whose value is exactly zero leaves a gap.")
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from engine.errors import OrreryError
+from engine.errors import OrreryError, message_of
 from pages.widgets.common.address import write_address
 from pages.widgets.common.loading import start_loading
 from pages.widgets.common.messages import show_error
@@ -59,7 +59,7 @@ def uploader(label: str, place: int) -> None:
         try:
             slot.scan, slot.refusal = Scan(file.name, read_upload(file), sha256(file.getbuffer()).hexdigest()), None
         except OrreryError as error:
-            slot.refusal = str(error)
+            slot.refusal = message_of(error)
         slot.uploads += 1
         write_address(NEW_PAIR)
 

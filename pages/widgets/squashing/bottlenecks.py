@@ -34,7 +34,7 @@ def bottleneck_view(config: NodeConfig, per_class: int) -> None:
     found = {WITHOUT: scored(0), WITH: scored(per_class)}
     with st.container(horizontal=True, horizontal_alignment="distribute"):
         measure = linked_tabs("measure", list(EDGE_MEASURES), lambda name: EDGE_MEASURES[name].title)
-        view = linked_tabs("curvature", (WITHOUT, WITH, _CHANGE))
+        view = linked_tabs("curvature", (WITHOUT, WITH, _CHANGE)) if per_class else WITHOUT
     shown, change = found.get(view, found[WITHOUT]), found[WITH].values[measure] - found[WITHOUT].values[measure]
     estimate = found[WITHOUT].note or found[WITH].note  # CNs may join small components into a large one
     notes = f"{note} {estimate if view == _CHANGE else shown.note}"
@@ -50,8 +50,9 @@ def bottleneck_view(config: NodeConfig, per_class: int) -> None:
         else:
             values, bands = shown.values[measure], figures.worst_bands(shown, found[WITHOUT], measure)
         show_chart(figures.banded_edges(sample, positions, edges, values, bands, lit), "curved", "Bottlenecks")
+        limits = "The colours' limits are those without CNs." if per_class else ""
         outside = "" if figures.is_drawn(sample, edges[lit]) else "The chosen edge is only in the close-up."
-        st.caption(escape_markdown(f"The colours' limits are those without CNs. {sample.note} {outside}"))
+        st.caption(escape_markdown(f"{limits} {sample.note} {outside}"))
 
     near, histogram = st.columns(2)
     with near:
@@ -60,7 +61,10 @@ def bottleneck_view(config: NodeConfig, per_class: int) -> None:
         show_chart(figures.close_up_figure(close_up), "close-up", "The chosen edge, close up")
         st.caption("The chosen edge close up, with the nearest nodes on each side of it.")
     with histogram:
-        show_chart(figures.edge_histogram(found, measure), "curvatures", f"Edges by {EDGE_MEASURES[measure].title}")
+        figure = figures.edge_histogram(found if per_class else {WITHOUT: shown}, measure)
+        show_chart(figure, "curvatures", f"Edges by {EDGE_MEASURES[measure].title}")
+        if not per_class:
+            return
         raised, lowered = (change > 1e-6).sum(), (change < -1e-6).sum()
         counts = f"CNs raise it on **{raised:,}** of {len(edges):,} edges, and lower it on **{lowered:,}**."
         st.caption(counts if not estimate or measure in ("balanced", "forman") else f"{counts} These are estimates.")

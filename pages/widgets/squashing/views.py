@@ -19,7 +19,7 @@ from pages.widgets.squashing.bottlenecks import WITH, WITHOUT, bottleneck_view
 
 
 def squashing_view(config: NodeConfig, per_class: int, side: DeltaGenerator) -> None:
-    first_id, counts = node_id(config, 0), {WITHOUT: 0, WITH: per_class}
+    first_id, counts = node_id(config, 0), {WITHOUT: 0} | ({WITH: per_class} if per_class else {})
     with side:
         name = linked_text("Node", "node", first_id, help="The id of the node whose sensitivity is measured.").strip()
         node = 0
@@ -32,7 +32,7 @@ def squashing_view(config: NodeConfig, per_class: int, side: DeltaGenerator) -> 
     def compute(progress: Progress) -> dict[str, Sensitivity]:
         found: dict[str, Sensitivity] = {}
         for name, count in counts.items():
-            progress(name, len(found) / 2)
+            progress(name, len(found) / len(counts))
             found[name] = node_sensitivity(config, node, layers, count)
         return found
 
@@ -42,17 +42,18 @@ def squashing_view(config: NodeConfig, per_class: int, side: DeltaGenerator) -> 
 
 def _sensitivity(config: NodeConfig, node: int, found: dict[str, Sensitivity]) -> None:
     heard = {name: int((run.norms > 0).sum()) for name, run in found.items()}
-    st.markdown(f"It depends on **{heard[WITHOUT]:,}** nodes without CNs, and on **{heard[WITH]:,}** with them.")
+    with_cns = f" without CNs, and on **{heard[WITH]:,}** with them" if WITH in heard else ""
+    st.markdown(f"It depends on **{heard[WITHOUT]:,}** nodes{with_cns}.")
     curves, picture = st.columns(2)
     with curves:
         show_chart(sensitivity_figure(found), "sensitivity", "Sensitivity by distance")
         st.caption(
-            "The norm of the Jacobian, through untrained layers ReLU(ÂHW) that have the same orthogonal weights both "
-            "times. The bound is Proposition 3's."
+            "The norm of the Jacobian, through untrained layers ReLU(ÂHW) that have the same orthogonal weights each "
+            "time. The bound is Proposition 3's."
         )
     with picture:
         sample, positions = drawing(config)
-        place, view = st.container(), linked_tabs("sensitivity", list(found))
+        place, view = st.container(), linked_tabs("sensitivity", list(found)) if WITH in found else WITHOUT
         powers = {name: np.log10(np.where(run.norms > 0, run.norms, np.nan)) for name, run in found.items()}
         every = np.concatenate([each[sample.nodes] for each in powers.values()])
         limits = (np.nanmin(every), np.nanmax(every)) if np.isfinite(every).any() else (-1, 0)
@@ -60,4 +61,4 @@ def _sensitivity(config: NodeConfig, node: int, found: dict[str, Sensitivity]) -
             figure = painted_nodes(sample, positions, powers[view], "log₁₀ sensitivity", limits)
             show_chart(mark_node(figure, sample, positions, node), "heard", "Sensitivity on the graph")
         outside = "" if node in sample.nodes else "The chosen node is not among them."
-        st.caption(escape_markdown(f"Both views share one scale. {sample.note} {outside}"))
+        st.caption(escape_markdown("Both views share one scale. " * (WITH in found) + f"{sample.note} {outside}"))

@@ -3,13 +3,14 @@
 import streamlit as st
 
 from engine.api.catalogue import dataset_options
-from engine.api.settings import REMEDIES, SOURCE, TRAINING, NodeConfig, model_spec
+from engine.api.settings import NODE_RECIPE, REMEDIES, SOURCE, TRAINING, NodeConfig, model_spec
 from pages.widgets.common.controls import control
 from pages.widgets.common.query_params import reset_form
 from pages.widgets.common.result import equation
-from pages.widgets.common.terminal import command_box
+from pages.widgets.common.terminal import config_command
 
 _UP_FRONT = ("layers", "cns_per_class", "alpha")
+_OF_TRAINING = ("epochs", "patience", "batch_size", "device")
 
 
 def main_settings(config: NodeConfig) -> None:
@@ -34,8 +35,12 @@ def further_settings(config: NodeConfig) -> None:
         for name in (*(option.name for option in REMEDIES), "rewiring", "rewiring_share"):
             control(config, name)
     with st.expander("Split and training"):
-        for name in ("split", "seed", "metric", *(option.name for option in TRAINING)):
+        for name in ("split", "seed", "split_seed", "metric", *_OF_TRAINING):
             control(config, name)
+    with st.expander("Optimiser and loss"):
+        for option in (*TRAINING, *NODE_RECIPE):
+            if option.name not in _OF_TRAINING:
+                control(config, option.name)
     preset = NodeConfig.resolve({"dataset": config["dataset"], "model": config["model"]})
     if config != preset:
         st.button("Back to the preset", icon=":material/undo:", type="tertiary", on_click=reset_form, args=(preset,))
@@ -46,4 +51,4 @@ def form_preview(config: NodeConfig) -> None:
     st.caption("These settings are not those of the run on show.")
     with st.popover("Their equation and command", icon=":material/function:", type="tertiary"):
         equation(config)
-        command_box("These settings, from a terminal", config.command())
+        config_command("These settings", config)

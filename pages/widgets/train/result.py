@@ -1,5 +1,7 @@
 """One run: its curves and, once it has ended, its scores beside the baselines."""
 
+from functools import partial
+
 import streamlit as st
 
 from engine.api.access import read_only
@@ -9,7 +11,15 @@ from engine.api.queue import submit_once
 from engine.api.runs import baseline_config, find_baseline, form_config, mlp_score, node_config
 from engine.api.sharing import Selection
 from engine.api.types import Run
-from engine.figures.captions import counted, metric_title, other_scores, percent
+from engine.figures.captions import (
+    counted,
+    guess_title,
+    has_classes,
+    metric_named,
+    metric_title,
+    other_scores,
+    score_text,
+)
 from pages.widgets.common.address import page_link
 from pages.widgets.common.curves import curves
 from pages.widgets.common.messages import escape_markdown, show_error, show_warning
@@ -69,17 +79,18 @@ def _outcome(run: Run) -> None:
 def _scores(run: Run) -> None:
     config = baseline_config(own) if (own := node_config(run)) else None
     mlp, metric = find_baseline(config) if config else None, metric_title(run.metric)
-    test, baseline, majority, validation = st.columns(4)
-    about = escape_markdown("At the best validation epoch." + (f" Also {also}." if (also := other_scores(run)) else ""))
-    test.metric(f"Test {metric}", percent(run.test_score), help=about, border=True)
-    score = "…" if mlp and mlp.active else percent(run.test_score if mlp == run else mlp_score(run))
+    text, (test, baseline, guess, validation) = partial(score_text, run.metric), st.columns(4)
+    about = "At the best validation epoch." + " Lower is better." * (not metric_named(run.metric).higher_is_better)
+    about += f" Also {also}." if (also := other_scores(run)) else ""
+    test.metric(f"Test {metric}", text(run.test_score), help=escape_markdown(about), border=True)
+    score = "…" if mlp and mlp.active else text(run.test_score if mlp == run else mlp_score(run))
     about = f"The test {metric} of a model that ignores the edges, on this split."
     baseline.metric("MLP", score, help=about, border=True)
-    if config and not mlp and score == percent(None) and not read_only():
+    if config and not mlp and score == text(None) and not read_only():
         baseline.button("Train the MLP", type="tertiary", on_click=single_click("mlp", lambda: submit_once(config)))
-    about = f"The test {metric} of always naming the commonest class."
-    majority.metric("Majority class", percent(run.majority_score), help=about, border=True)
-    validation.metric("Validation", percent(run.val_score), help="Choose settings by this figure.", border=True)
+    always = "always naming the commonest class" if has_classes(run) else "the best constant answer"
+    guess.metric(guess_title(run), text(run.majority_score), help=f"The test {metric} of {always}.", border=True)
+    validation.metric("Validation", text(run.val_score), help="Choose settings by this figure.", border=True)
 
 
 def _next_steps(run: Run) -> None:
