@@ -9,7 +9,12 @@ from engine.errors import OrreryError, quoted, unknown
 Value = bool | int | float | str
 Settings = Mapping[str, Any]
 
+PREFIX = "set."  # of a setting that is a further argument of a user's model: `--set heads=4` is "set.heads"
 _SWITCH_WORDS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+
+
+def is_argument(setting: str) -> bool:
+    return setting.startswith(PREFIX)
 
 
 @dataclass(frozen=True)

@@ -170,7 +170,9 @@ def _is_pandas_header(table: Table, kind: str, ids: pd.DataFrame, other_ids: pd.
 def doubtful_header(table: Table, kind: str, row: pd.Series) -> OrreryError:
     return OrreryError(
         f"{table.name}, row {row.name}: {quoted(' '.join(row.iloc[:3]))} may be a header, a title or the first "
-        f"{kind}. Say whether the first row is a header (--{kind}-header or --no-{kind}-header), or delete a title."
+        f"{kind}. Say whether the first row is a header"
+        + hint(**{f"{kind}_header": (True, False)})
+        + ", or delete a title."
     )
 
 
