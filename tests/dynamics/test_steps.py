@@ -82,7 +82,7 @@ def test_with_both_directions_the_printed_diffusion_is_the_linear_one(graph, sta
 @pytest.mark.parametrize("equation", EQUATIONS)
 @given(graphs())
 def test_mass_is_conserved(equation, backend, graph):
-    step = backend(None).stepper(scheme(Upwind, graph, equation, *torch.rand(2, len(graph.source))))
+    step = backend().stepper(scheme(Upwind, graph, equation, *torch.rand(2, len(graph.source))))
     u = previous = start = torch.rand(graph.size, 3)
     for _ in range(4):
         u, previous = step(u, previous, torch.randn(3, 3)), u

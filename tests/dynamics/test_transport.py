@@ -51,7 +51,7 @@ def test_the_flux_is_what_crosses_each_edge():
 def test_at_any_amplitude_it_conserves_mass_and_makes_nothing_negative(backend, graph, amplitude, drive):
     u = first = amplitude * torch.randn(graph.size, 5).relu()
     for _ in range(4):
-        u = backend(None).transport(graph, u, *drive * torch.randn(2, graph.size, 5))
+        u = backend().transport(graph, u, *drive * torch.randn(2, graph.size, 5))
         assert u.min() >= 0
     assert_close((u / graph.scale).sum(dim=0), (first / graph.scale).sum(dim=0), rtol=1e-4, atol=0)
 

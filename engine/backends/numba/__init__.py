@@ -1,1 +1,1 @@
-"""The CPU's fused backend: autograd functions around engine.backends.numba.kernels. They give float32 and first derivatives."""
+"""The fused backend of the CPU: autograd functions around Numba kernels. They give float32 and first derivatives."""
