@@ -30,7 +30,7 @@ class Option:
     """One setting. Its type is that of its default.
 
     A word as the default, together with bounds, means "this word or a number".
-    Runs stored before an option existed are read with its default, so the default must be what those runs did.
+    A new option needs its old value in engine/migrations/settings.py, for the runs that were stored without it.
     """
 
     name: str

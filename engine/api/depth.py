@@ -114,7 +114,7 @@ def examine(
     if store:
         with open_store() as opened, arriving(opened, [run_id := new_run_id()]):
             scores = save_capture(run_id, captured)  # first, so that no run is listed without its file
-            opened.add(run_id, CapturedConfig.of(name, len(captured.states) - 1), "finished", **scores)
+            opened.add(run_id, CapturedConfig.of(name, len(captured.states) - 1, metric), "finished", **scores)
     return _examination(ForwardPass.of_capture(captured), name, run_id)
 
 

@@ -11,7 +11,7 @@ from engine.analysis.frequencies import frequencies
 from engine.analysis.trajectories import trace
 from engine.api.depth import Examination, examine_run
 from engine.api.layers import RunAtEpoch
-from engine.api.results import run_of, swept_runs
+from engine.api.results import compared_runs, run_of
 from engine.api.spectra import graph_spectra, run_spectra
 from engine.errors import OrreryError, unknown
 from engine.experiments.comparison import QUANTITIES, recorded_quantities
@@ -45,8 +45,16 @@ def figure(
 ) -> "Figure":
     """A Matplotlib figure that is `width` inches wide. With `output`, it is saved as .pdf, .svg or .png.
 
-    "depth" is a score by depth, of one sweep's id or table. "measures", "strip" and "frequencies" take up to eight
-    runs, ids or examinations, and "spectrum" takes one. `measures` chooses what "depth" and "measures" draw.
+    Args:
+        kind: "depth" for a score by depth, "measures", "strip", "frequencies" or "spectrum".
+        sources: "depth" takes any runs, sweeps or their ids, and groups them as `table` does. "spectrum" takes one run,
+            id or examination, and the others take up to eight.
+        output: The file to write.
+        width: In inches.
+        measures: What "depth" and "measures" draw.
+
+    Returns:
+        The figure.
     """
     suffix = None if output is None else file_format(Path(output))
     drawn = draw(kind, sources, width, [measures] if isinstance(measures, str) else measures)
@@ -56,7 +64,15 @@ def figure(
 
 
 def play(first: Source, second: Source | None = None) -> InlinePlayer:
-    """The player of one or two runs, ids or examinations, which shows itself in a notebook."""
+    """The player of one or two runs, ids or examinations, which shows itself in a notebook.
+
+    Args:
+        first: A run, its id, or what `examine` gave.
+        second: Another, to play beside it.
+
+    Returns:
+        The player, to leave as the last value of a cell.
+    """
     return InlinePlayer(_panels([first] if second is None else [first, second]))
 
 
@@ -67,14 +83,14 @@ def file_format(path: Path) -> str:
 
 
 def draw(kind: str, sources: Sequence[Any], width: object, measures: Sequence[str]) -> Sheet:
-    inches, most = float(WIDTH.parse(width)), 1 if kind in ("depth", "spectrum") else MOST_RUNS
+    inches, most = float(WIDTH.parse(width)), 1 if kind == "spectrum" else MOST_RUNS
     if kind not in FIGURES:
         raise unknown("figure", kind, FIGURES)
-    if not 0 < len(sources) <= most:
-        wanted = "one sweep" if kind == "depth" else "one run" if most == 1 else f"1 to {most} runs"
-        raise OrreryError(f"The figure '{kind}' takes {wanted}, and not {len(sources):,}.")
     if kind == "depth":
-        return _by_depth(sources[0], measures, inches)
+        return _by_depth(sources, measures, inches)
+    if not 0 < len(sources) <= most:
+        wanted = "one run" if most == 1 else f"1 to {most} runs"
+        raise OrreryError(f"The figure '{kind}' takes {wanted}, and not {len(sources):,}.")
     if kind == "measures":
         return _by_layer(sources, measures, inches)
     if measures:
@@ -90,15 +106,15 @@ def draw(kind: str, sources: Sequence[Any], width: object, measures: Sequence[st
     return spectrum_sheet(*run_spectra(RunAtEpoch.near(run, None)), inches)
 
 
-def _by_depth(sweep: object, measures: Sequence[str], width: float) -> Sheet:
-    runs, options = swept_runs(sweep)
+def _by_depth(sources: Sequence[object], measures: Sequence[str], width: float) -> Sheet:
+    runs, options = compared_runs(*sources)
     measure, *further = measures or ["test_score"]
     if further:
         raise OrreryError("The figure 'depth' draws one measure.")
     if measure not in QUANTITIES or all(QUANTITIES[measure].of(run) is None for run in runs):
         raise unknown("measure of these runs", measure, recorded_quantities(runs))
     if len((chart := describe_means(runs, options, "layers", measure)).places) < 2:
-        raise OrreryError("A figure by depth needs a sweep over two depths or more, such as layers 2, 8 and 32.")
+        raise OrreryError("A figure by depth needs runs of two depths or more, such as layers 2, 8 and 32.")
     return means_sheet(chart, width)
 
 

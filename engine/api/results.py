@@ -1,16 +1,18 @@
 """The stored runs that a caller means, by an id, a Run or the table of a sweep. Importing this loads no PyTorch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from engine.api.runs import get_run, open_store
 from engine.api.sweeps import sweep_state
 from engine.errors import OrreryError, quoted
-from engine.experiments.comparison import grouped
+from engine.experiments.comparison import REPEATS, grouped, with_metric
 from engine.runs.run import Run
 from engine.runs.sweeps import is_sweep_id
-from engine.tasks.nodes.config import NodeConfig
+from engine.tasks.captured.task import UNNAMED
 
 _FIELDS = ("status", "metric", "val_score", "test_score", "test_accuracy", "test_macro_f1", "best_epoch", "seconds")
 
@@ -26,28 +28,50 @@ def run_table(runs: Sequence[Run], settings: Sequence[str]) -> pd.DataFrame:
     )
 
 
-def swept_runs(sweep: object) -> tuple[list[Run], list[str]]:
-    """A sweep's runs, and the options that tell them apart. Its table may be filtered, or joined to another."""
-    if isinstance(sweep, pd.DataFrame) and "run_id" in sweep:
-        with open_store() as store:
-            runs = [store.get(run_id) for run_id in sweep["run_id"].unique()]
-        options = _telling_apart(runs, list(sweep))
-    elif isinstance(sweep, str) and is_sweep_id(sweep):
-        state = sweep_state(sweep)
-        runs, options = state.runs, state.sweep.varied
-    else:
-        raise OrreryError(f"This needs a sweep's id, or the table that engine.sweep gave, and not {quoted(sweep)}.")
-    if not runs or not all(isinstance(run.config, NodeConfig) for run in runs):
-        raise OrreryError("This needs runs of node classification that have ended, and that sweep has none.")
-    return runs, options
+def compared_runs(*sources: object) -> tuple[list[Run], list[str]]:
+    """The runs among some runs, sweeps, tables, ids or lists of those, and the options that tell them apart."""
+    given = [each for source in sources for each in _listed(source)]
+    runs, named = dict[str, Run](), list[str]()
+    with open_store() as store:
+        for each in given:
+            if isinstance(each, pd.DataFrame) and "run_id" in each:
+                found, columns = [store.get(run_id) for run_id in each["run_id"].unique()], list(each)
+            elif isinstance(each, str) and is_sweep_id(each):
+                found, columns = (state := sweep_state(each)).runs, state.sweep.varied
+            elif isinstance(each, str) or isinstance(getattr(each, "run_id", None), str):
+                found, columns = [store.get(getattr(each, "run_id", str(each)))], []
+            else:
+                raise OrreryError(
+                    f"This needs runs, a sweep's id, or the table that engine.sweep gave, and not {quoted(each)}."
+                )
+            runs |= {run.run_id: run for run in found}
+            named += columns
+    if not runs:
+        raise OrreryError("This needs runs that have ended, and there are none.")
+    _require_named_graphs(chosen := list(runs.values()))
+    return chosen, _telling_apart(chosen, named)
+
+
+def _listed(source: Any) -> list[object]:
+    return list(source) if is_list_like(source) and not isinstance(source, pd.DataFrame | Mapping) else [source]
+
+
+def _require_named_graphs(runs: Sequence[Run]) -> None:
+    if len({run.provenance.get("checksum") for run in runs if run.data_name == UNNAMED} - {None}) > 1:
+        raise OrreryError("These runs were watched on different graphs, which have no names. Give watch a dataset.")
 
 
 def _telling_apart(runs: Sequence[Run], columns: Sequence[str]) -> list[str]:
     """The columns that vary, and any other option without which unlike runs would be averaged."""
-    unnamed = ("seed", "metric")  # `with_metric` sees to the latter
-    options = [name for name in columns if name not in unnamed and len(grouped(runs, [name])) > 1]
+    unnamed = (*REPEATS, "metric")  # `with_metric` sees to the last
+
+    def count(names: Sequence[str]) -> int:
+        return len(grouped(runs, with_metric(names, runs)))
+
+    options = [name for name in dict.fromkeys(columns) if name not in unnamed and len(grouped(runs, [name])) > 1]
     for name in dict.fromkeys(["dataset", "model", "layers", *(name for run in runs for name in run.config)]):
-        if name not in unnamed and len(grouped(runs, [*options, name])) > len(grouped(runs, options)):
+        is_dataset = name == "dataset" and len(grouped(runs, [name])) > 1
+        if name not in (*unnamed, *options) and (is_dataset or count([*options, name]) > count(options)):
             options.append(name)
     return options
 

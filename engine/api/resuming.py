@@ -1,4 +1,4 @@
-"""Let a run go on. Importing this loads no numerical library."""
+"""Resume training. Importing this loads no numerical library."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -7,10 +7,11 @@ from engine.api.access import require_writable
 from engine.api.own_models import require_code
 from engine.api.queue import submit
 from engine.api.runs import active_runs, get_run
-from engine.errors import OrreryError
+from engine.errors import OrreryError, hint
 from engine.options import Option
 from engine.runs.run import Run
 from engine.training.config import RunConfig, TrainingConfig
+from engine.training.functions import require_functions
 
 if TYPE_CHECKING:
     from engine.training.loop import OnEpoch
@@ -23,14 +24,24 @@ def resume(
     *,
     more: int | None = None,
     model: str | Callable[..., Any] | None = None,
+    loss: Callable[..., Any] | None = None,
+    optimizer: Callable[..., Any] | None = None,
     on_epoch: "OnEpoch | None" = None,
 ) -> Run:
     """Take a stopped or failed run to the end that it would have had, or give any run `more` epochs.
 
-    The result is a new run with the whole curves, and the earlier one stays as it is.
-    `model` is the code of a model of your own, as `train` took it, unless this process has trained it.
+    Args:
+        run_id: The run's id. That run stays as it is.
+        more: How many further epochs to train, with no early stop.
+        model: The code of a model of your own, as `train` took it, unless this process has trained it.
+        loss: Likewise, a loss that was a function.
+        optimizer: Likewise, an optimiser that was a function.
+        on_epoch: As in `train`.
+
+    Returns:
+        A new `Run`, with the whole curves.
     """
-    config, facts = continuation(get_run(run_id), more, model)
+    config, facts = continuation(get_run(run_id), more, model, loss=loss, optimizer=optimizer)
     from engine.api.training import train_config
 
     return train_config(config, on_epoch, **facts)
@@ -47,7 +58,7 @@ def can_resume(run: Run) -> bool:
     return isinstance(run.config, TrainingConfig) and run.status in ("stopped", "failed", "finished")
 
 
-def continuation(run: Run, more: object, model: Any = None) -> tuple[RunConfig, dict[str, Any]]:
+def continuation(run: Run, more: object, model: Any = None, **functions: Any) -> tuple[RunConfig, dict[str, Any]]:
     """The new run's settings, and its other fields."""
     require_writable("train")
     config = run.config
@@ -60,6 +71,7 @@ def continuation(run: Run, more: object, model: Any = None) -> tuple[RunConfig, 
         epochs = config.option("epochs").parse(run.epochs + int(MORE.parse(more)))
         config = type(config)({**config, "epochs": epochs, "patience": 0})
     elif run.status == "finished":
-        raise OrreryError(f"Run {run.run_id} has finished. Say how many more epochs it should get (--more).")
+        raise OrreryError(f"Run {run.run_id} has finished. Say how many more epochs it should get" + hint("more") + ".")
     require_code(run, model)
+    require_functions(config, **functions)
     return config, {"name": run.name, "notes": run.notes, "provenance": {"continues": run.run_id}}

@@ -26,22 +26,42 @@ LONGEST = {"name": 120, "notes": 10_000}
 
 
 def list_runs(*, limit: int | None = None) -> list[Run]:
-    """The stored runs, newest first."""
+    """The stored runs, newest first.
+
+    Args:
+        limit: The most runs to give. None gives all.
+
+    Returns:
+        A list of `Run`.
+    """
     with open_store() as store:
         return store.runs(-1 if limit is None else limit)
 
 
 def get_run(run_id: str) -> Run:
-    """The run as it stands now."""
+    """The run as it stands now.
+
+    Args:
+        run_id: The run's id.
+
+    Returns:
+        The `Run`, read afresh from the store.
+    """
     with open_store() as store:
         return store.get(run_id)
 
 
 def get_history(run_id: str) -> list[Epoch]:
-    """The losses and scores of each epoch so far. What a watched loop did not give is NaN."""
+    """The losses and scores of each epoch so far. What was not measured, or logged, is NaN.
+
+    Args:
+        run_id: The run's id.
+
+    Returns:
+        An `Epoch` for each, in order.
+    """
     with open_store() as store:
-        run, history = store.get(run_id), store.history(run_id)
-    return [epoch.without(missing) for epoch in history] if (missing := run.task.missing_curves(run)) else history
+        return store.history(run_id)
 
 
 def annotate_run(

@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from threading import Thread
 
 from engine.api.access import require_writable
@@ -16,6 +17,7 @@ from engine.runs.ownership import is_owned, owning
 from engine.runs.sweeps import SweepState
 from engine.tasks.registry import task_of
 from engine.training.config import RunConfig
+from engine.training.records import Epoch
 
 _started: dict[str, subprocess.Popen[bytes]] = {}  # by this process; a driver takes a moment to claim its sweep
 
@@ -36,15 +38,22 @@ def run_sweep(
     workers: int | None = None,
     ray: str | None = None,
     on_tick: Callable[[bool], bool | None] = lambda _: None,
-) -> None:
-    """In this process. See engine.experiments.driver for `on_tick`."""
+    on_epoch: Callable[[Epoch], bool | None] | None = None,
+) -> SweepState:
+    """In this process. See engine.experiments.driver for `on_tick` and `on_epoch`.
+
+    The state also has the runs that `on_epoch` stopped, which a later call trains again.
+    """
     require_writable("run a sweep")
     with open_store() as store, owning(sweeps.get_sweep(store, sweep_id).sweep_id, sweeps.FOLDER, patience=2) as mine:
         if not mine:
             raise OrreryError(f"Sweep {sweep_id} is already running.")
         from engine.experiments.driver import drive
 
-        drive(store, sweep_id, workers, ray, on_tick)
+        new = list(map(store.get, drive(store, sweep_id, workers, ray, on_tick, on_epoch)))
+    state = sweep_state(sweep_id)
+    found = {run.config: run for run in (*state.runs, *new)}
+    return replace(state, runs=[found[config] for config in state.sweep.configs if config in found])
 
 
 def start_sweep(sweep_id: str) -> None:

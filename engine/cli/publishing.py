@@ -16,7 +16,7 @@ _TEXTS = {"tex": "latex", "md": "markdown"}
 
 
 def table(
-    sweep_id: Annotated[str, typer.Argument(help="As `orrery sweep` prints it.")],
+    ids: Ids,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .tex or .md file, in place of printing.")
     ] = None,
@@ -25,12 +25,12 @@ def table(
     ] = None,
     measure: Annotated[str, typer.Option(metavar="NAME", help="A score, such as val_score.")] = "test_score",
 ) -> None:
-    """Give a sweep as papers print it, in Markdown or LaTeX: mean ± deviation, and each column's best in bold."""
+    """Give sweeps or runs as papers do, in Markdown or LaTeX: mean ± deviation, and each column's best in bold."""
     if (suffix := output.suffix[1:].lower() if output else "md") not in _TEXTS:
         raise unknown("kind of file", suffix, _TEXTS)
     from engine.api import tables
 
-    text = getattr(tables.table(sweep_id, across=across and across.replace("-", "_"), measure=measure), _TEXTS[suffix])
+    text = getattr(tables.table(ids, across=across and across.replace("-", "_"), measure=measure), _TEXTS[suffix])
     if output:
         write_file(output, text.encode())
     else:
@@ -46,7 +46,7 @@ def figure(
 ) -> None:
     """Draw a figure for a paper, as .pdf, .svg or .png.
 
-    "depth" is a sweep's score by depth. "measures", "strip" and "frequencies" take up to eight runs, "spectrum" one.
+    "depth" is a score by depth, of any sweeps and runs. "spectrum" takes one run, and the others up to eight.
     """
     from engine.api.publishing import draw, file_format
 

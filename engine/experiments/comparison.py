@@ -4,18 +4,21 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
+from statistics import median
 from typing import NamedTuple
 
+from engine.data.spec import SPLIT_SEED, split_seed_of
 from engine.experiments.statistics import Summary, paired, summarise
-from engine.models.own.model import SOURCE
+from engine.models.spec import SOURCE
 from engine.options import Value
 from engine.runs.run import Run
 from engine.runs.sweeps import Sweep
-from engine.training.metrics import metric_title
+from engine.training.metrics import metric_named
 
 Key = tuple[Value | None, ...]  # a value for each option that tells groups apart; None where a model lacks it
-_OF_SPLIT = ("dataset", "split", "seed", "metric", "homophily", "distance", "part", "image", "meshes")
-_NO_PRESET = ("seed", "image", SOURCE.name)
+REPEATS = ("seed", SPLIT_SEED.name)  # runs that differ only in these are averaged
+_OF_DATA = ("dataset", "split", "metric", "homophily", "distance", "part", "image", "meshes")
+_NO_PRESET = (*REPEATS, "image", SOURCE.name)
 
 Bounds = tuple[float, float]
 ANY, POSITIVE, SHARE, PERCENT = (-math.inf, math.inf), (0, math.inf), (0, 1), (0, 100)
@@ -27,9 +30,14 @@ class Quantity(NamedTuple):
     factor: float = 1
     digits: str = ".3g"
     bounds: Bounds = ANY  # of the values that it can take
+    higher_is_better: bool = True
 
     def of(self, run: Run) -> float | None:
         return None if (value := self.read(run)) is None else self.factor * value
+
+
+def _as_shown(run: Run, score: float | None) -> float | None:
+    return 100 * score if score is not None and metric_named(run.metric).is_fraction else score
 
 
 def _of_layer(
@@ -50,14 +58,15 @@ LAYER_QUANTITIES = {  # no run stores these, so the caller measures them and put
     "effective_rank": _of_layer("effective rank", "effective_rank", bounds=POSITIVE),
     "class_separation": _of_layer("class separation", "class_separation", bounds=SHARE),
     "probe_accuracy": _of_layer("linear probe", "probe_accuracy", bounds=SHARE),
+    "probe_score": _of_layer("linear probe, in the run's metric", "probe_score"),
     "mass": _of_layer("mass", "mass"),
     "signed_energy": _of_layer("signed energy", "signed_energy"),
     "ginzburg_landau_energy": _of_layer("Ginzburg–Landau energy", "ginzburg_landau_energy"),
     "gradient_norm": _of_layer("gradient norm", "gradient_norm", True, "Layer 0"),
 }
-QUANTITIES = {
-    "val_score": Quantity("Validation score, %", lambda run: run.val_score, 100, ".1f", PERCENT),
-    "test_score": Quantity("Test score, %", lambda run: run.test_score, 100, ".1f", PERCENT),
+QUANTITIES = {  # `quantity_for` gives the first two their metric's title and range
+    "val_score": Quantity("Validation score", lambda run: _as_shown(run, run.val_score)),
+    "test_score": Quantity("Test score", lambda run: _as_shown(run, run.test_score)),
     "val_accuracy": Quantity("Validation accuracy, %", lambda run: run.val_accuracy, 100, ".1f", PERCENT),
     "test_accuracy": Quantity("Test accuracy, %", lambda run: run.test_accuracy, 100, ".1f", PERCENT),
     "test_macro_f1": Quantity("Test macro F1, %", lambda run: run.test_macro_f1, 100, ".1f", PERCENT),
@@ -67,6 +76,8 @@ QUANTITIES = {
     "alpha": Quantity("Learned α", lambda run: run.learned.get("alpha"), bounds=SHARE),
     **LAYER_QUANTITIES,
 }
+_IN_METRIC = ("val_score", "test_score")
+SCORES = (*_IN_METRIC, "val_accuracy", "test_accuracy", "test_macro_f1")
 
 
 def headline(runs: Sequence[Run]) -> list[str]:
@@ -77,14 +88,27 @@ def headline(runs: Sequence[Run]) -> list[str]:
 
 def recorded_quantities(runs: Sequence[Run]) -> list[str]:
     """Those that any of these runs has, with the headline first."""
-    names = dict.fromkeys([*headline(runs), *(name for name in QUANTITIES if not name.endswith("_score"))])
+    names = dict.fromkeys([*headline(runs), *(name for name in QUANTITIES if name not in _IN_METRIC)])
     return [name for name in names if any(QUANTITIES[name].of(run) is not None for run in runs)]
 
 
+def quantity_for(name: str, runs: Sequence[Run]) -> Quantity:
+    """A score takes the title, unit and direction of these runs' metric, as far as they share them."""
+    quantity, metrics = QUANTITIES[name], list(map(metric_named, {run.metric for run in runs}))
+    if name not in _IN_METRIC:
+        return quantity
+    title = quantity.title.replace("score", metrics[0].title) if len(metrics) == 1 else quantity.title
+    if all(metric.is_fraction for metric in metrics):
+        return quantity._replace(title=f"{title}, %", digits=".1f", bounds=PERCENT)
+    sizes = [abs(value) for run in runs if (value := quantity.of(run))]
+    decimals = max(3 - math.floor(math.log10(median(sizes or [1]))), 0)  # four figures, with aligned points
+    digits = f".{decimals}f" if len(metrics) == 1 and decimals < 8 else ".4g"
+    is_higher = any(metric.higher_is_better for metric in metrics)
+    return quantity._replace(title=title, digits=digits, bounds=POSITIVE, higher_is_better=is_higher)
+
+
 def quantity_title(name: str, runs: Sequence[Run]) -> str:
-    """A score is called by its metric, if the runs share one."""
-    title, metrics = QUANTITIES[name].title, {run.metric for run in runs}
-    return title.replace("score", metric_title(*metrics)) if len(metrics) == 1 and name.endswith("_score") else title
+    return quantity_for(name, runs).title
 
 
 def with_metric(options: Sequence[str], runs: Sequence[Run]) -> list[str]:
@@ -92,10 +116,15 @@ def with_metric(options: Sequence[str], runs: Sequence[Run]) -> list[str]:
     return list(dict.fromkeys([*options, "metric"] if len({run.metric for run in runs}) > 1 else options))
 
 
+def setting_of(run: Run, name: str) -> Value | None:
+    """Every kind of run has a dataset and a metric, whatever its settings call them."""
+    return run.data_name if name == "dataset" else run.metric if name == "metric" else run.config.get(name)
+
+
 def grouped(runs: Sequence[Run], options: Sequence[str]) -> dict[Key, list[Run]]:
     groups = defaultdict(list)
     for run in runs:
-        groups[tuple(run.config.get(name) for name in options)].append(run)
+        groups[tuple(setting_of(run, name) for name in options)].append(run)
     return dict(groups)
 
 
@@ -150,12 +179,13 @@ def values_of(sweep: Sweep, option: str) -> list[Value]:
 
 def comparable(sweep: Sweep) -> list[str]:
     """The options between whose values runs can be paired: those that leave the split alone."""
-    return [name for name in sweep.varied if name not in _OF_SPLIT]
+    return [name for name in sweep.varied if name not in (*_OF_DATA, *REPEATS)]
 
 
 def _by_split(runs: Sequence[Run], quantity: Quantity) -> dict[object, float]:
+    """A pair has one split, and one seed among those that train on it. A run with no seed has no partner."""
     return {
-        tuple(run.config.get(name) for name in _OF_SPLIT): value
+        (run.config["seed"], split_seed_of(run.config), *(run.config.get(name) for name in _OF_DATA)): value
         for run in runs
-        if (value := quantity.of(run)) is not None
+        if "seed" in run.config and (value := quantity.of(run)) is not None
     }

@@ -1,19 +1,22 @@
 """Take a stored sweep to its end. The driver alone writes the store, and stores each run as it ends."""
 
+import warnings
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 
 from engine.errors import OrreryError
-from engine.experiments.pool import InlinePool, LocalPool, Pool
+from engine.experiments.pool import InlinePool, LocalPool, Outcomes, Pool
 from engine.experiments.ray_pool import RayPool
-from engine.models.own.model import IN_PYTHON
-from engine.models.own.offered import own_model, refresh
+from engine.models.lookup import needs_this_process, require_code
 from engine.runs.detached import Outcome, store_outcome
+from engine.runs.execution import with_config
 from engine.runs.store import Store
 from engine.runs.sweeps import get_sweep, mark_sweep, runs_of, stop_requested
 from engine.training.config import RunConfig
+from engine.training.functions import functions_in
+from engine.training.loop import OnEpoch
 
 POLL_SECONDS = 0.3
 LOST = "Its worker died twice. It was killed, perhaps for lack of memory."
@@ -22,30 +25,49 @@ OnTick = Callable[[bool], bool | None]
 """Called several times a second, and told whether a run has just ended. Returning True stops the sweep."""
 
 
-def drive(store: Store, sweep_id: str, workers: int | None, ray: str | None, on_tick: OnTick) -> None:
-    """Train what has not settled. The caller must own the sweep. A stop loses only the runs in training."""
+def drive(
+    store: Store, sweep_id: str, workers: int | None, ray: str | None, on_tick: OnTick, on_epoch: OnEpoch | None = None
+) -> list[str]:
+    """Train what has not settled, and give the new runs' ids. The caller must own the sweep.
+
+    A stop loses only the runs in training. `on_epoch` is called live, since this process then trains, unless there are
+    several workers. Their epochs arrive with each run's end.
+    """
     configs = get_sweep(store, sweep_id).configs
     settled = {config for config, run in runs_of(store, configs).items() if run.settled}
-    if not (waiting := deque(config for config in configs if config not in settled)):
-        return
-    refresh()
-    size = workers or 1
+    if not (waiting := [config for config in configs if config not in settled]):
+        return []
+    size, run_ids = workers or 1, list[str]()
     try:
-        for config in waiting:
-            own_model(config)  # so that nothing starts if a user's code is missing, or has changed
-        with closing(_pool(waiting, workers, ray)) as pool:
+        require_code(*waiting)  # so that nothing starts if a model's code is missing, or has changed
+        with closing(_pool(waiting, workers, ray, on_epoch)) as pool:
             mark_sweep(store, sweep_id, size := pool.size)
-            _train_all(store, pool, waiting, lambda ended: on_tick(ended) or stop_requested(store, sweep_id))
+            jobs = [(config,) for config in waiting]
+            for config, outcome in _train_all(
+                pool, jobs, lambda ended: on_tick(ended) or stop_requested(store, sweep_id)
+            ):
+                run_ids.append(store_outcome(store, config, outcome))
+                if on_epoch and not isinstance(pool, InlinePool):
+                    _tell(with_config(on_epoch, config), outcome)
     except OrreryError as error:
         mark_sweep(store, sweep_id, size, str(error))
         raise
+    return run_ids
 
 
-def _pool(waiting: deque[RunConfig], workers: int | None, ray: str | None) -> Pool:
-    if any(config["model"].startswith(f"{IN_PYTHON}:") for config in waiting):
-        if ray or (workers or 1) > 1:
-            raise OrreryError("Only this process knows a class or a function. For workers, name it as FILE.py:Name.")
-        return InlinePool()
+def needs_caller(config: RunConfig) -> bool:
+    """Whether the run has a class or a function that only this process knows."""
+    return needs_this_process(config) or bool(functions_in(config))
+
+
+def _pool(waiting: Sequence[RunConfig], workers: int | None, ray: str | None, on_epoch: OnEpoch | None) -> Pool:
+    wants_workers = bool(ray) or (workers or 1) > 1
+    if wants_workers and any(map(needs_this_process, waiting)):
+        raise OrreryError("Only this process knows a class or a function. For workers, name it as FILE.py:Name.")
+    if wants_workers and any(map(functions_in, waiting)):
+        raise OrreryError("Only this process knows a loss or an optimizer that is a function. Leave the workers out.")
+    if not wants_workers and (on_epoch or any(map(needs_caller, waiting))):
+        return InlinePool(on_epoch)
     devices = {config["device"] for config in waiting}
     if not ray:
         return LocalPool(workers, len(waiting), devices)
@@ -54,20 +76,28 @@ def _pool(waiting: deque[RunConfig], workers: int | None, ray: str | None) -> Po
     return RayPool(ray, workers, bool(devices & {"auto", "cuda"}))
 
 
-def _train_all(store: Store, pool: Pool, waiting: deque[RunConfig], on_tick: OnTick) -> None:
-    pending: dict[Future[Outcome], RunConfig] = {}
-    lost: set[RunConfig] = set()
+def _train_all(pool: Pool, jobs: Sequence[Sequence[RunConfig]], on_tick: OnTick) -> Iterator[tuple[RunConfig, Outcome]]:
+    """A job whose worker is lost gets one more try."""
+    waiting, pending = deque(jobs), dict[Future[Outcomes], Sequence[RunConfig]]()
+    lost: list[Sequence[RunConfig]] = []
     while waiting or pending:
         while waiting and len(pending) < pool.size:
-            pending[pool.submit(waiting[0])] = waiting[0]
-            waiting.popleft()
+            job = waiting.popleft()
+            pending[pool.submit(job)] = job
         ended = wait(pending, POLL_SECONDS, FIRST_COMPLETED).done
         for future in ended:
-            config = pending.pop(future)
-            if future.exception() and config not in lost:
-                lost.add(config)
-                waiting.appendleft(config)
+            job = pending.pop(future)
+            if not future.exception():
+                yield from future.result().items()
+            elif job in lost:
+                yield from ((config, Outcome("failed", LOST)) for config in job)
             else:
-                store_outcome(store, config, Outcome("failed", LOST) if future.exception() else future.result())
+                lost.append(job)
+                waiting.appendleft(job)
         if on_tick(bool(ended)):
             return
+
+
+def _tell(on_epoch: OnEpoch, outcome: Outcome) -> None:
+    if sum(bool(on_epoch(epoch)) for epoch in outcome.history):
+        warnings.warn("on_epoch returned True, but it cannot stop a run that a worker trains.", stacklevel=1)

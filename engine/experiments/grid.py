@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from itertools import accumulate, product
 
 from engine.errors import OrreryError
+from engine.experiments.comparison import REPEATS
+from engine.models.lookup import reference_of
 from engine.models.own.arguments import PREFIX
-from engine.models.own.offered import reference_of
 from engine.options import Value
 from engine.tasks.nodes.config import NodeConfig
 from engine.training.config import RunConfig, TrainingConfig, as_text, flags
@@ -24,7 +25,7 @@ class Grid:
 
     @property
     def varied(self) -> list[str]:
-        return [name for name, values in self.values.items() if len(values) > 1 and name != "seed"]
+        return [name for name, values in self.values.items() if len(values) > 1 and name not in REPEATS]
 
     @property
     def title(self) -> str:

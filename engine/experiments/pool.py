@@ -3,7 +3,7 @@
 import os
 import signal
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from threading import Thread
@@ -13,20 +13,27 @@ import psutil
 import torch
 from loky import ProcessPoolExecutor, cpu_count
 
-from engine.models.own.offered import shipment
-from engine.runs.detached import Outcome, train_detached
+from engine.models.lookup import shipment
+from engine.runs.detached import Outcome, train_detached, train_together
+from engine.runs.execution import with_config
 from engine.training.config import RunConfig
 from engine.training.devices import cards_for
+from engine.training.loop import OnEpoch
+from engine.training.records import Epoch
 
+Outcomes = dict[RunConfig, Outcome]
 NICENESS = 10  # so that a run which someone is watching gets the cores first
 
 
 class Pool(ABC):
-    size: int  # how many runs it trains at once
+    size: int  # how many jobs it trains at once
 
     @abstractmethod
-    def submit(self, config: RunConfig, seconds: float | None = None) -> Future[Outcome]:
-        """Only while fewer than `size` are pending. The future raises only if its worker was lost."""
+    def submit(self, configs: Sequence[RunConfig], seconds: float | None = None) -> Future[Outcomes]:
+        """One job: runs of one model on the same data, which one worker trains.
+
+        Only while fewer than `size` are pending. The future raises only if its worker was lost.
+        """
 
     @abstractmethod
     def close(self) -> None:
@@ -41,21 +48,21 @@ class LocalPool(Pool):
         self.size = min(workers or len(gpus) or cpu_count(), runs)
         threads = max(min(cpu_count() // self.size, torch.get_num_threads()), 1)
         self._settings = [(threads, gpus[slot % len(gpus)] if gpus else None, os.getpid()) for slot in range(self.size)]
-        self._slots: dict[int, tuple[ProcessPoolExecutor, Future[Outcome]]] = {}
+        self._slots: dict[int, tuple[ProcessPoolExecutor, Future[Outcomes]]] = {}
 
-    def submit(self, config: RunConfig, seconds: float | None = None) -> Future[Outcome]:
+    def submit(self, configs: Sequence[RunConfig], seconds: float | None = None) -> Future[Outcomes]:
         slot = next(slot for slot in range(self.size) if slot not in self._slots or self._slots[slot][1].done())
         if slot in self._slots:
             with suppress(BrokenExecutor):  # its process died, in its last run or since
-                return self._start(slot, self._slots[slot][0], config, seconds)
+                return self._start(slot, self._slots[slot][0], configs, seconds)
         return self._start(
-            slot, ProcessPoolExecutor(1, initializer=_settle_in, initargs=self._settings[slot]), config, seconds
+            slot, ProcessPoolExecutor(1, initializer=_settle_in, initargs=self._settings[slot]), configs, seconds
         )
 
     def _start(
-        self, slot: int, executor: ProcessPoolExecutor, config: RunConfig, seconds: float | None
-    ) -> Future[Outcome]:
-        self._slots[slot] = executor, executor.submit(train_detached, config, None, shipment(config), seconds)
+        self, slot: int, executor: ProcessPoolExecutor, configs: Sequence[RunConfig], seconds: float | None
+    ) -> Future[Outcomes]:
+        self._slots[slot] = executor, executor.submit(train_together, configs, None, shipment(configs[0]), seconds)
         return self._slots[slot][1]
 
     def close(self) -> None:
@@ -64,14 +71,35 @@ class LocalPool(Pool):
 
 
 class InlinePool(Pool):
-    """This process, for a model that only it knows. A run is trained within `submit`."""
+    """This process, for code that only it knows, or for a callback. A job is trained within `submit`."""
 
     size = 1
 
-    def submit(self, config: RunConfig, seconds: float | None = None) -> Future[Outcome]:
-        future = Future[Outcome]()
-        future.set_result(train_detached(config, seconds=seconds))
+    def __init__(self, on_epoch: OnEpoch | None = None) -> None:
+        self._on_epoch = on_epoch
+
+    def submit(self, configs: Sequence[RunConfig], seconds: float | None = None) -> Future[Outcomes]:
+        future = Future[Outcomes]()
+        future.set_result({config: self._train(config, seconds) for config in configs})
         return future
+
+    def _train(self, config: RunConfig, seconds: float | None) -> Outcome:
+        """An error in the callback is the caller's to see, and no fault of the run."""
+        if self._on_epoch is None:
+            return train_detached(config, seconds=seconds)
+        on_epoch, errors = with_config(self._on_epoch, config), list[Exception]()
+
+        def guarded(epoch: Epoch) -> bool | None:
+            try:
+                return on_epoch(epoch)
+            except Exception as error:
+                errors.append(error)
+                return True
+
+        outcome = train_detached(config, on_epoch=guarded)
+        if errors:
+            raise errors[0]
+        return outcome
 
     def close(self) -> None:
         """It has no worker to end."""

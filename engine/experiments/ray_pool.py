@@ -3,7 +3,7 @@
 import logging
 import os
 import site
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from copy import copy
@@ -13,11 +13,11 @@ from torch_geometric.data import Data
 
 import engine
 from engine.errors import OrreryError, describe, quoted
-from engine.experiments.pool import Pool
+from engine.experiments.pool import Outcomes, Pool
 from engine.experiments.ray_address import LOCAL
 from engine.home import folder
-from engine.models.own.offered import Shipment, shipment
-from engine.runs.detached import Outcome, train_detached
+from engine.models.lookup import Shipment, shipment
+from engine.runs.detached import Outcome, train_together
 from engine.tasks.registry import training_task_of
 from engine.training.config import RunConfig
 
@@ -44,19 +44,19 @@ class RayPool(Pool):
         self._ray, self._train = ray, ray.remote(num_gpus=min(gpus, 1), max_retries=0)(_train)
         self._features: dict[str, Any] = {}
 
-    def submit(self, config: RunConfig, seconds: float | None = None) -> Future[Outcome]:
+    def submit(self, configs: Sequence[RunConfig], seconds: float | None = None) -> Future[Outcomes]:
         try:
-            data: Any = copy(training_task_of(config).load(config))
+            data: Any = copy(training_task_of(configs[0]).load(configs[0]))
         except OrreryError as error:
-            refused = Future[Outcome]()
-            refused.set_result(Outcome("failed", str(error)))
+            refused = Future[Outcomes]()
+            refused.set_result({config: Outcome("failed", str(error)) for config in configs})
             return refused
         features = None
         if isinstance(data, Data):  # the largest part goes once for each graph
             if data.checksum not in self._features:
                 self._features[data.checksum] = self._ray.put(data.x.numpy())
             features, data.x = self._features[data.checksum], None
-        future: Future[Outcome] = self._train.remote(config, data, features, shipment(config), seconds).future()
+        future: Future[Outcomes] = self._train.remote(configs, data, features, shipment(configs[0]), seconds).future()
         return future
 
     def close(self) -> None:
@@ -80,9 +80,11 @@ def on_loopback_alone() -> Iterator[None]:
         os.environ.update(usual)
 
 
-def _train(config: RunConfig, data: Any, features: Any, code: Shipment | None, seconds: float | None) -> Outcome:
+def _train(
+    configs: Sequence[RunConfig], data: Any, features: Any, code: Shipment | None, seconds: float | None
+) -> Outcomes:
     import torch
 
     if features is not None:
         data.x = torch.tensor(features)
-    return train_detached(config, data, code, seconds)
+    return train_together(configs, data, code, seconds)

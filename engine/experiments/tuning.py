@@ -1,6 +1,7 @@
 """Search a model's settings with Optuna. Test labels are hidden from the search, and no run is stored."""
 
 import json
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +12,18 @@ import optuna
 from optuna.trial import TrialState
 
 from engine.data.loading import load
+from engine.data.targets import target_kind
 from engine.errors import OrreryError
 from engine.experiments.journal import Journal
 from engine.experiments.spaces import CHOICES, RANGES, STEP_FACTOR, WIDEST, choices, scope, starting_point
 from engine.home import folder
-from engine.models.own.faults import UserCodeError
+from engine.migrations.settings import as_first_tuned
+from engine.models.lookup import UserCodeError
 from engine.options import Settings
 from engine.tasks.nodes.config import NodeConfig, with_preset_facts
 from engine.tasks.nodes.scores import require_scorable
 from engine.tasks.nodes.training import fit_without_test
+from engine.training.metrics import METRICS
 from engine.training.presets import UNTUNED, ruled, step_at
 from engine.writing import write_whole
 
@@ -32,7 +36,7 @@ OnTrial = Callable[[int, float], None]
 
 class Tried(NamedTuple):
     config: NodeConfig
-    status: str  # "finished", "pruned" or "failed"
+    status: str  # "finished", "pruned", "diverged" or "failed"
     val_score: float | None  # only if it finished, since a mean over fewer seeds would not compare
 
 
@@ -44,14 +48,22 @@ class Winner:
     trials: list[Tried]  # in their order
 
     @property
+    def ranked(self) -> list[int]:
+        """The trials' numbers, the best first, and those without a score last."""
+        metric, scores = METRICS[self.config["metric"]], [each.val_score for each in self.trials]
+        merits = [-math.inf if score is None else metric.oriented(score) for score in scores]
+        return sorted(range(len(merits)), key=lambda number: -merits[number])
+
+    @property
     def rounded_scores(self) -> dict[str, Any]:
-        return {name: round(x, 4) if isinstance(x, float) else x for name, x in self.scores.items()}
+        return {name: _rounded(x) if isinstance(x, float) else x for name, x in self.scores.items()}
 
 
 def tune(fixed: Settings, trials: int, seeds: int, on_trial: OnTrial, widest: int = WIDEST) -> Winner:
     """A trial is the mean over the first `seeds` seeds, and ends early if it trails the median. A search resumes."""
     config = NodeConfig.resolve(fixed)
-    require_scorable(config["metric"], load(config))
+    require_scorable(config["metric"], data := load(config))
+    metric, has_classes = METRICS[config["metric"]], target_kind(data.y) == "classes"
     untuned = ruled(config.defaults(config), with_preset_facts(fixed), UNTUNED)
     start = {name: x for name, x in starting_point(untuned).items() if _option(name) in config.keys() - fixed.keys()}
 
@@ -67,22 +79,22 @@ def tune(fixed: Settings, trials: int, seeds: int, on_trial: OnTrial, widest: in
                 if not study.get_trials(states=(TrialState.COMPLETE,)):
                     raise
                 trial.set_user_attr("failed", True)
-                return 0.0
+                return metric.worst
             if result.interrupted:
                 raise KeyboardInterrupt
             best = None if result.status == "diverged" else result.best  # an unstable preset is of no use
-            scores.append(best.val_score if best else 0.0)
+            scores.append(best.val_score if best else metric.worst)
+            if not math.isfinite(scores[-1]):
+                return metric.worst
             accuracies.append(best.val_accuracy if best else 0.0)
             trial.report(mean(scores), seed)
             if seed < seeds - 1 and trial.should_prune():
                 raise optuna.TrialPruned
-        trial.set_user_attr("accuracy", mean(accuracies))
+        trial.set_user_attr("accuracy", mean(accuracies) if has_classes else None)
         return mean(scores)
 
-    # A search by accuracy is filed without its metric, as those from before there was a choice are.
-    settings = {name: untuned[name] for name in config if (name, untuned[name]) != ("metric", "accuracy")}
-    searched = [load(config).checksum, settings, start, seeds, widest]
-    study = _study(json.dumps(searched, sort_keys=True))
+    searched = [data.checksum, as_first_tuned({name: untuned[name] for name in config}), start, seeds, widest]
+    study = _study(json.dumps(searched, sort_keys=True), metric.higher_is_better)
     if not study.get_trials(states=_DONE):
         study.enqueue_trial(start)
     while (done := len(study.get_trials(states=_DONE))) < trials:
@@ -97,15 +109,17 @@ def tune(fixed: Settings, trials: int, seeds: int, on_trial: OnTrial, widest: in
         on_trial(done + 1, study.best_value)
     ended = study.get_trials(states=_DONE)[:trials]
     complete = [trial for trial in ended if trial.state == TrialState.COMPLETE]
-    best = max(complete, key=lambda trial: trial.values[0])
+    best = max(complete, key=lambda trial: metric.oriented(trial.values[0]))
+    if not math.isfinite(best.values[0]):
+        raise OrreryError("Every trial diverged. Try more trials, or give a lower lr.")
     found = _found(untuned, best.params)
     scores: dict[str, Any] = {
         "metric": config["metric"],
         "failed_trials": sum("failed" in t.user_attrs for t in complete),
     }
     for name, trial in (("val", best), ("untuned", complete[0])):
-        scores[f"{name}_score"] = trial.values[0]
-        scores[f"{name}_accuracy"] = trial.user_attrs.get("accuracy", trial.values[0])
+        scores[f"{name}_score"] = trial.values[0] if math.isfinite(trial.values[0]) else None
+        scores[f"{name}_accuracy"] = trial.user_attrs.get("accuracy", trial.values[0]) if has_classes else None
     listed = [_tried(trial, _config(untuned, config, _found(untuned, trial.params))) for trial in ended]
     return Winner(_config(untuned, config, found), scores, {"when": scope(config), "set": found}, listed)
 
@@ -121,13 +135,18 @@ def save_rule(path: Path, rule: Mapping[str, Any]) -> None:
     write_whole(path, f'{{"rule": [\n{lines}\n]}}\n'.encode())
 
 
-def _study(name: str) -> optuna.Study:
+def _rounded(score: float) -> float:
+    """To four decimals, but a small error keeps three figures."""
+    return round(score, 4) if abs(score) >= 0.01 else float(f"{score:.3g}")
+
+
+def _study(name: str, higher_is_better: bool) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     journal = Journal(folder() / "tuning.log")
     return optuna.create_study(
         study_name=name,
         storage=optuna.storages.JournalStorage(journal),
-        direction="maximize",
+        direction="maximize" if higher_is_better else "minimize",
         pruner=optuna.pruners.MedianPruner(n_startup_trials=1),
         load_if_exists=True,
     )
@@ -136,7 +155,9 @@ def _study(name: str) -> optuna.Study:
 def _tried(trial: optuna.trial.FrozenTrial, config: NodeConfig) -> Tried:
     if trial.state == TrialState.PRUNED:
         return Tried(config, "pruned", None)
-    return Tried(config, "failed", None) if "failed" in trial.user_attrs else Tried(config, "finished", trial.value)
+    if "failed" in trial.user_attrs:
+        return Tried(config, "failed", None)
+    return Tried(config, "finished", trial.value) if math.isfinite(trial.values[0]) else Tried(config, "diverged", None)
 
 
 def _option(name: str) -> str:

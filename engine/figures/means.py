@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.experiments.comparison import QUANTITIES, Bounds, grouped, quantity_title, summary_of, with_metric
+from engine.experiments.comparison import Bounds, grouped, quantity_for, quantity_title, summary_of, with_metric
 from engine.experiments.statistics import Summary
 from engine.figures.captions import named_value, option_title, value_title
 from engine.runs.run import Run
@@ -52,7 +52,7 @@ class MeansChart(NamedTuple):
 
 def describe_means(runs: Sequence[Run], options: Sequence[str], across: str, measure: str) -> MeansChart:
     """A line for each combination of the other `options`."""
-    quantity, others = QUANTITIES[measure], [name for name in with_metric(options, runs) if name != across]
+    quantity, others = quantity_for(measure, runs), [name for name in with_metric(options, runs) if name != across]
     values = [value for value in dict.fromkeys(run.config.get(across) for run in runs) if value is not None]
     if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
         places: dict[Any, Any] = {value: value for value in sorted(values)}

@@ -5,20 +5,19 @@ from collections.abc import Sequence
 
 from engine.experiments.comparison import (
     PERCENT,
-    QUANTITIES,
     Key,
+    Quantity,
     also_varied,
     differences,
     grouped,
     headline,
     opposed,
-    quantity_title,
+    quantity_for,
     summary_of,
     with_metric,
 )
 from engine.experiments.statistics import Summary
-from engine.figures.captions import option_title, value_title
-from engine.figures.comparison import named_value
+from engine.figures.captions import named_value, option_title, value_title
 from engine.figures.summaries import with_interval, with_spread
 from engine.options import Value
 from engine.runs.run import Run
@@ -29,10 +28,12 @@ ALSO_CHANGED = "What else the presets changed"
 def summary_rows(runs: Sequence[Run], options: Sequence[str], *further: str) -> list[dict[str, str]]:
     """The mean ± the standard deviation of the validation and test scores, and of any `further` quantities."""
     rows, options = [], with_metric(options, runs)
-    chosen = {quantity_title(name, runs): QUANTITIES[name] for name in (*headline(runs), *further)}
+    chosen = {quantity_for(name, runs).title: name for name in (*headline(runs), *further)}
     unasked = also_varied(runs, options)
     for key, group in grouped(runs, options).items():
-        scores = {title: with_spread(summary_of(group, each), each.digits) for title, each in chosen.items()}
+        alike = [run for run in runs if run.metric == group[0].metric]
+        quantities = {title: quantity_for(name, alike) for title, name in chosen.items()}
+        scores = {title: with_spread(summary_of(group, each), each.digits) for title, each in quantities.items()}
         others = Counter(run.status for run in group if run.status != "finished")
         count = str(len(group)) + "".join(f" ({number} {status})" for status, number in others.items())
         settings = [f"{option_title(name)} {values}" for name in unasked if (values := _values(group, name))]
@@ -43,8 +44,8 @@ def summary_rows(runs: Sequence[Run], options: Sequence[str], *further: str) -> 
 def difference_rows(
     runs: Sequence[Run], options: Sequence[str], option: str, reference: Value, quantity: str
 ) -> list[dict[str, str]]:
-    options, measure = with_metric(options, runs), QUANTITIES[quantity]
-    name, unit = quantity_title(quantity, runs).removesuffix(", %"), ", in points" if measure.bounds == PERCENT else ""
+    options, measure = with_metric(options, runs), quantity_for(quantity, runs)
+    name, unit = measure.title.removesuffix(", %"), ", in points" if measure.bounds == PERCENT else ""
     title = f"{name} minus that of {named_value(option, reference)}{unit}, with 95% interval"
     found, (low, high) = differences(runs, options, option, reference, measure), measure.bounds
     rows = [
@@ -52,7 +53,7 @@ def difference_rows(
         | {
             title: with_interval(found[key], measure.digits, high - low),
             "Pairs": str(found[key].runs),
-            "Reading": _reading(found[key]),
+            "Reading": _reading(found[key], quantity_for(quantity, own)),
             ALSO_CHANGED: ", ".join(
                 f"{option_title(setting)} {_values(own, setting)} against {_values(other, setting)}"
                 for setting in also_varied([*own, *other], options)
@@ -64,9 +65,10 @@ def difference_rows(
     return _without_empty_note(rows)
 
 
-def _reading(difference: Summary) -> str:
+def _reading(difference: Summary, quantity: Quantity) -> str:
     if difference.is_clear:
-        return "higher" if difference.mean > 0 else "lower"
+        side, worth = ("higher", "worse") if difference.mean > 0 else ("lower", "better")
+        return side if quantity.higher_is_better else f"{side}, so {worth}"
     return difference.why_no_verdict("pairs") or "no clear difference"
 
 

@@ -11,12 +11,14 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from engine.data.zips import fault_of
 from engine.errors import OrreryError
 from engine.home import home_path
+from engine.migrations.archives import FORMAT
+from engine.migrations.settings import versioned
 from engine.runs.damage import require_whole
 from engine.runs.run import Run
 from engine.runs.store import Store
 from engine.runs.sweeps import Sweep, listed
+from engine.training.records import Epoch, stored_row
 
-FORMAT = 2
 MANIFEST = "orrery-archive.json"
 
 
@@ -52,9 +54,13 @@ def write_archive(
                 archive.write(path, member)
             except OSError as error:
                 raise OrreryError(f"Cannot read {path}: {error.strerror}.") from error
-        told = [run.as_dict() | {"history": [epoch.row for epoch in store.history(run.run_id)]} for run in runs]
+        told = [_run(run, store.history(run.run_id)) for run in runs]
         manifest = {"format": FORMAT, "runs": told, "sweeps": list(map(_sweep, sweeps)), "files": checksums}
         archive.writestr(MANIFEST, json.dumps(manifest))
+
+
+def _run(run: Run, history: Sequence[Epoch]) -> dict[str, Any]:
+    return run.as_dict() | {"config": versioned(run.config), "history": list(map(stored_row, history))}
 
 
 def _sweep(sweep: Sweep) -> dict[str, Any]:

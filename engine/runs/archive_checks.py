@@ -10,12 +10,13 @@ from typing import Any, Literal, Union, get_args, get_origin
 from engine.data.imported import NAME
 from engine.data.meshes.names import SET_NAME
 from engine.errors import OrreryError, quoted
-from engine.runs.archive import FORMAT
+from engine.migrations.archives import FORMAT, migrated_history
+from engine.migrations.settings import unversioned
 from engine.runs.run import Run
 from engine.runs.store import RUN_ID
-from engine.tasks.registry import TASKS
+from engine.tasks.registry import TASKS, restore_config
 from engine.training.config import RunConfig, TrainingConfig
-from engine.training.records import Epoch
+from engine.training.records import ROW, Epoch, restored_epoch
 
 _MEMBER = re.compile(
     rf"runs/(?P<run>{RUN_ID.pattern})/[a-z0-9-]{{1,30}}|graphs/{NAME.pattern}|meshes/({SET_NAME.pattern})"
@@ -35,7 +36,7 @@ def read_manifest(told: Any) -> Manifest:
         raise OrreryError(
             f"It was written by a newer Orrery, in format {quoted(told['format'])}. Upgrade to import it."
         )
-    runs = [(_run(entry), _history(entry["history"])) for entry in told["runs"]]
+    runs = [(run := _run(entry), _history(migrated_history(entry, told["format"]), run)) for entry in told["runs"]]
     ids = {run.run_id for run, _ in runs}
     if len(ids) < len(runs):
         raise ValueError("a run is listed twice")
@@ -47,12 +48,11 @@ def read_manifest(told: Any) -> Manifest:
     return Manifest(runs, sweeps, dict(told["files"]))
 
 
-def _history(rows: list[list[float]]) -> list[Epoch]:
-    """Format 1 lacks the two scores, since its metric is accuracy."""
+def _history(rows: list[list[Any]], run: Run) -> list[Epoch]:
     for number, row in enumerate(rows, start=1):
-        if len(row) not in (6, 8) or row[0] != number or not _fits(row, list[float]):
+        if len(row) != len(ROW) or row[0] != number or not _fits(row, list[float | None]) or row[5] is None:
             raise ValueError(f"a curve has the point {quoted(row)} at epoch {number}")
-    return [Epoch(int(row[0]), *map(float, row[1:])) for row in rows]
+    return [restored_epoch(row, run.metric) for row in rows]
 
 
 def _grid(entry: dict[str, Any]) -> tuple[list[RunConfig], list[str]]:
@@ -82,7 +82,8 @@ def _run(entry: dict[str, Any]) -> Run:
 
 
 def _config(kind: str, stored: dict[str, Any]) -> RunConfig:
-    return TASKS[kind].check_archived(stored)
+    """Restoring drops a setting that the run cannot have, so each one is put back to be checked."""
+    return TASKS[kind].check_archived({**restore_config(kind, stored), **unversioned(stored)})
 
 
 def _fits(value: Any, kind: Any) -> bool:

@@ -10,58 +10,10 @@ from filelock import FileLock
 
 from engine.errors import OrreryError
 from engine.home import UnwritableError, unwritable
+from engine.migrations.schema import VERSION, upgrade, version_of
 
 FILE_NAME = "orrery.db"
 BUSY_SECONDS = 30
-
-# Entry n takes a store from version n to n + 1. Append to this list, and never edit an entry.
-MIGRATIONS = (
-    """
-    CREATE TABLE runs (
-        position INTEGER PRIMARY KEY AUTOINCREMENT,
-        run_id TEXT NOT NULL UNIQUE,
-        kind TEXT NOT NULL,
-        status TEXT NOT NULL,
-        config TEXT NOT NULL,
-        created TEXT NOT NULL,
-        reason TEXT,
-        stop_requested INTEGER NOT NULL DEFAULT 0,
-        epochs INTEGER NOT NULL DEFAULT 0,
-        seconds REAL NOT NULL DEFAULT 0,
-        facts TEXT NOT NULL DEFAULT '{}'
-    );
-    CREATE INDEX runs_by_status ON runs (status);
-    CREATE INDEX runs_by_config ON runs (config);
-    CREATE TABLE epochs (
-        run_id TEXT NOT NULL REFERENCES runs (run_id) ON DELETE CASCADE,
-        epoch INTEGER NOT NULL,
-        train_loss REAL NOT NULL,
-        train_accuracy REAL NOT NULL,
-        val_loss REAL NOT NULL,
-        val_accuracy REAL NOT NULL,
-        seconds REAL NOT NULL,
-        PRIMARY KEY (run_id, epoch)
-    ) WITHOUT ROWID;
-    """,
-    """
-    CREATE TABLE sweeps (
-        position INTEGER PRIMARY KEY AUTOINCREMENT,
-        sweep_id TEXT NOT NULL UNIQUE,
-        title TEXT NOT NULL,
-        created TEXT NOT NULL,
-        configs TEXT NOT NULL,
-        varied TEXT NOT NULL,
-        workers INTEGER NOT NULL DEFAULT 1,
-        stop_requested INTEGER NOT NULL DEFAULT 0,
-        reason TEXT
-    );
-    """,
-    """
-    ALTER TABLE epochs ADD COLUMN train_score REAL NOT NULL DEFAULT 0;
-    ALTER TABLE epochs ADD COLUMN val_score REAL NOT NULL DEFAULT 0;
-    UPDATE epochs SET train_score = train_accuracy, val_score = val_accuracy;
-    """,
-)
 
 
 class DamagedDatabaseError(OrreryError):
@@ -75,7 +27,7 @@ def connect(path: Path) -> sqlite3.Connection:
         try:
             connection.row_factory, connection.text_factory = sqlite3.Row, _text
             connection.execute("PRAGMA foreign_keys = ON")
-            if _version(connection) != len(MIGRATIONS):
+            if version_of(connection) != VERSION:
                 _migrate(connection, path)
         except BaseException:
             connection.close()
@@ -111,7 +63,7 @@ def _connect_to_read(path: Path, is_alone: bool) -> sqlite3.Connection:
         try:
             if is_alone:
                 connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-            if _version(connection) != len(MIGRATIONS) or is_alone:
+            if version_of(connection) != VERSION or is_alone:
                 with closing(stored := connection):
                     stored.backup(connection := sqlite3.connect(":memory:"))
                 _upgrade(connection, path)
@@ -146,19 +98,13 @@ def _text(stored: bytes) -> str:
     return stored.decode(errors="replace")
 
 
-def _version(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-
 def _migrate(connection: sqlite3.Connection, path: Path) -> None:
     with FileLock(f"{path}.lock"):  # SQLite does not wait for its own lock when it switches to WAL
         _upgrade(connection, path)
 
 
 def _upgrade(connection: sqlite3.Connection, path: Path) -> None:
-    version = _version(connection)
-    if version > len(MIGRATIONS):
+    if version_of(connection) > VERSION:
         raise OrreryError(f"{path} was written by a newer Orrery. Upgrade, or set ORRERY_HOME to another folder.")
     connection.execute("PRAGMA journal_mode = WAL")
-    for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
-        connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT;")
+    upgrade(connection)

@@ -1,13 +1,13 @@
 """Train a run away from the store, perhaps on another machine, and store it once it has ended."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from engine.errors import describe
-from engine.models.own.offered import Shipment, receive
+from engine.models.lookup import Shipment, receive
 from engine.runs import facts
 from engine.runs.pending import arriving
 from engine.runs.preparing import prepare
@@ -29,11 +29,16 @@ class Outcome:
 
 
 def train_detached(
-    config: RunConfig, data: Any = None, code: Shipment | None = None, seconds: float | None = None
+    config: RunConfig,
+    data: Any = None,
+    code: Shipment | None = None,
+    seconds: float | None = None,
+    on_epoch: OnEpoch | None = None,
 ) -> Outcome:
     """A fault is an outcome too. Only the best epoch is kept.
 
-    `code` is that of a user's model. After `seconds`, the run stops at the end of its epoch.
+    `code` is the model's, if it was shipped. After `seconds`, the run stops at the end of its epoch,
+    unless `on_epoch` decides that.
     """
     outcome = Outcome("failed")
     try:
@@ -42,7 +47,8 @@ def train_detached(
         job = prepare(config, data=data)
         outcome.facts["provenance"] = facts.provenance(config, job.checksum)
         result = job.train(
-            _until(seconds), RunWriter(outcome.facts.update, outcome.files.__setitem__, wants_snapshots=False)
+            on_epoch or _until(seconds),
+            RunWriter(outcome.facts.update, outcome.files.__setitem__, wants_snapshots=False),
         )
     except Exception as error:
         return Outcome("failed", describe(error))
@@ -51,6 +57,13 @@ def train_detached(
     outcome.status, outcome.reason, outcome.history = result.status, facts.reason(config, result), result.history
     outcome.facts |= facts.scores(result)
     return outcome
+
+
+def train_together(
+    configs: Sequence[RunConfig], data: Any = None, code: Shipment | None = None, seconds: float | None = None
+) -> dict[RunConfig, Outcome]:
+    """A worker's job: some runs of one model on the same data, each with its own outcome."""
+    return {config: train_detached(config, data, code, seconds) for config in configs}
 
 
 def _until(seconds: float | None) -> OnEpoch:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from time import monotonic
 
@@ -11,6 +12,7 @@ from engine.runs.last_epoch import resumption_of
 from engine.runs.store import Store
 from engine.tasks.arrays import write_arrays
 from engine.tasks.job import Job, RunWriter
+from engine.training.config import RunConfig
 from engine.training.loop import OnEpoch
 from engine.training.records import Epoch
 
@@ -27,7 +29,8 @@ def execute(
     try:
         run, job, note = store.get(run_id), get_job(), partial(store.move, run_id, "running", "running")
         note(provenance=facts.provenance(run.config, job.checksum))
-        recorder, resumption = Recorder(store, run_id, on_epoch), resumption_of(store, run, job.checksum)
+        recorder = Recorder(store, run_id, on_epoch and with_config(on_epoch, run.config))
+        resumption = resumption_of(store, run, job.checksum)
         writer = RunWriter(note, partial(write_arrays, run_id), wants_snapshots=True, resumption=resumption)
         result = job.train(recorder, writer)
         recorder.flush()
@@ -43,10 +46,15 @@ def execute(
         raise KeyboardInterrupt
 
 
+def with_config(on_epoch: OnEpoch, config: RunConfig) -> OnEpoch:
+    """So that a user's callback can tell which run an epoch belongs to."""
+    return lambda epoch: on_epoch(replace(epoch, config=config))
+
+
 class Recorder:
     """Writes epochs in batches, so that a fast model never waits for the disk, and passes on a request to stop."""
 
-    def __init__(self, store: Store, run_id: str, on_epoch: OnEpoch | None) -> None:
+    def __init__(self, store: Store, run_id: str, on_epoch: OnEpoch | None = None) -> None:
         self._store, self._run_id, self._on_epoch = store, run_id, on_epoch
         self._pending: list[Epoch] = []
         self._due = 0.0

@@ -1,5 +1,6 @@
 """What a trained run records about itself, as fields of Run."""
 
+import math
 import platform
 from typing import Any
 
@@ -27,7 +28,8 @@ def provenance(config: RunConfig, checksum: str) -> dict[str, Any]:
 def scores(result: Fit) -> dict[str, Any]:
     if result.best is None:
         return {}
-    return {"best_epoch": result.best.epoch, **result.scores, "learned": result.network.learned_values()}
+    finite = {name: score for name, score in result.scores.items() if math.isfinite(score)}  # JSON holds no others
+    return {"best_epoch": result.best.epoch, **finite, "learned": result.network.learned_values()}
 
 
 def reason(config: RunConfig, result: Fit) -> str | None:

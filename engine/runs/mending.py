@@ -11,6 +11,7 @@ from pathlib import Path
 
 from engine.errors import OrreryError
 from engine.home import folder, home_path, run_folder
+from engine.migrations.schema import upgrade, version_by_columns
 from engine.runs.damage import faults_of
 from engine.runs.database import FILE_NAME, connect, explained
 from engine.runs.store import Store
@@ -26,8 +27,9 @@ def rebuild_database() -> str:
         for part in (path, Path(f"{path}-wal")):
             with suppress(FileNotFoundError), part.open("rb") as content, replacing(aside / part.name) as copy:
                 shutil.copyfileobj(content, copy)
-        with closing(sqlite3.connect(path)) as old, closing(connect(scratch / FILE_NAME)) as new, new:
+        with closing(sqlite3.connect(path)) as old, closing(sqlite3.connect(scratch / FILE_NAME)) as new, new:
             runs = _salvage(old, new)
+        connect(scratch / FILE_NAME).close()  # which upgrades it
         for suffix in ("-wal", "-shm"):
             Path(f"{path}{suffix}").unlink(missing_ok=True)
         (scratch / FILE_NAME).replace(path)
@@ -79,12 +81,14 @@ def _require_alone(path: Path) -> None:
 
 
 def _salvage(old: sqlite3.Connection, new: sqlite3.Connection) -> int:
-    old.row_factory, old.text_factory = sqlite3.Row, new.text_factory
+    """The rows are copied in the old file's own version, which its columns tell even if its header is damaged."""
+    old.row_factory, old.text_factory = sqlite3.Row, lambda text: text.decode(errors="replace")
     old.execute("PRAGMA writable_schema = ON")  # or SQLite refuses a truncated file altogether
+    upgrade(new, version_by_columns(old))
     for table in ("runs", "sweeps"):
         for order in ("ASC", "DESC"):  # from each end, as far as the damage
             _copy(old, new, table, f"ORDER BY position {order}")
-    run_ids = [row["run_id"] for row in new.execute("SELECT run_id FROM runs")]
+    run_ids = [run_id for (run_id,) in new.execute("SELECT run_id FROM runs")]
     for run_id in run_ids:
         _copy(old, new, "epochs", "WHERE run_id = ?", run_id)
     return len(run_ids)
@@ -92,8 +96,6 @@ def _salvage(old: sqlite3.Connection, new: sqlite3.Connection) -> int:
 
 def _copy(old: sqlite3.Connection, new: sqlite3.Connection, table: str, clause: str, *values: str) -> None:
     for row in _readable(old, f"SELECT * FROM {table} {clause}", values):
-        if table == "epochs":  # before version 3, the only metric is accuracy
-            row = {"train_score": row["train_accuracy"], "val_score": row["val_accuracy"]} | row
         marks = ", ".join("?" * len(row))
         new.execute(f"INSERT OR IGNORE INTO {table} ({', '.join(row)}) VALUES ({marks})", list(row.values()))
 

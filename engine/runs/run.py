@@ -3,16 +3,21 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from engine.runs.html import run_html
+from engine.runs.html import facts_html
 from engine.tasks.registry import task_of
 from engine.tasks.task import Task
 from engine.training.config import RunConfig
+from engine.training.metrics import metric_named
 from engine.training.records import Status
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """Scores are fractions, read at the best validation epoch. They are None until the run has ended with one."""
+    """Scores are read at the best validation epoch, and are None until the run has ended with one.
+
+    `val_score`, `test_score` and `majority_score`, that of the best constant guess, are in the unit of its `metric`.
+    Accuracies are fractions, and None where the target is not classes.
+    """
 
     run_id: str
     kind: str
@@ -43,7 +48,7 @@ class Run:
     provenance: dict[str, Any] = field(default_factory=dict)  # the dataset's checksum, the device and library versions
 
     def __post_init__(self) -> None:
-        if self.metric == "accuracy":  # older runs, and other tasks, record only accuracies
+        if self.metric == "accuracy":  # a task may then record the accuracies alone
             for part in ("val", "test", "majority"):
                 object.__setattr__(self, f"{part}_score", getattr(self, f"{part}_accuracy"))
 
@@ -115,7 +120,21 @@ class Run:
         return name if hasattr(self, name := f"test_{self.metric}") else "test_score"
 
     def _repr_html_(self) -> str:
-        return run_html(self)
+        task, metric = self.task, metric_named(self.metric)
+        guess = "Constant guess" if self.majority_accuracy is None else "Majority class"
+        scores = {"Validation": self.val_score, "Test": self.test_score, guess: self.majority_score}
+        return facts_html(
+            {
+                "Run": f"{self.run_id}, {self.status}",
+                "Name": self.name,
+                "Model": task.model_title(self.config) + (f", depth {self.depth}" if self.depth else ""),
+                "Data": ", ".join(filter(None, [task.data_title(self.config), task.protocol(self.config)])),
+                "Remedy": self.remedy,
+                "Best epoch": self.best_epoch and f"{self.best_epoch} of {self.epochs}",
+                **{title: f"{metric.text(x)} {metric.title}" for title, x in scores.items() if x is not None},
+                "Note": " ".join(filter(None, [self.reason, *self.warnings, self.notes])),
+            }
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, ready for JSON."""

@@ -12,11 +12,12 @@ from typing import Any, Self
 
 from engine.errors import OrreryError, quoted
 from engine.home import folder, home_path
+from engine.migrations.settings import versioned
 from engine.runs.database import FILE_NAME, connect, connect_to_read, explained
 from engine.runs.rows import COLUMNS, read_run
 from engine.runs.run import Run
 from engine.training.config import RunConfig
-from engine.training.records import ROW, Epoch, Status
+from engine.training.records import ROW, Epoch, Status, restored_epoch, stored_row
 
 RUN_ID = re.compile("[0-9a-f]{8}")
 ABANDONED = (
@@ -146,7 +147,7 @@ class Store:
     def history(self, run_id: str) -> list[Epoch]:
         query = f"SELECT {', '.join(ROW)} FROM epochs WHERE run_id = ? ORDER BY epoch"
         metric = self.get(run_id).metric
-        return [Epoch(*row, metric=metric) for row in self.execute(query, (run_id,))]
+        return [restored_epoch(row, metric) for row in self.execute(query, (run_id,))]
 
     def has_whole_history(self, run: Run) -> bool:
         return bool(self.execute("SELECT count(*) FROM epochs WHERE run_id = ?", (run.run_id,))[0][0] == run.epochs)
@@ -197,7 +198,7 @@ def now() -> str:
 
 
 def _insert_epochs(connection: sqlite3.Connection, run_id: str, epochs: Sequence[Epoch]) -> None:
-    rows = [(run_id, *epoch.row) for epoch in epochs]
+    rows = [(run_id, *stored_row(epoch)) for epoch in epochs]
     connection.executemany("INSERT INTO epochs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     connection.execute(
         "UPDATE runs SET epochs = epochs + ?, seconds = seconds + ? WHERE run_id = ?",
@@ -206,7 +207,7 @@ def _insert_epochs(connection: sqlite3.Connection, run_id: str, epochs: Sequence
 
 
 def canonical(config: RunConfig) -> str:
-    return json.dumps(dict(config), sort_keys=True)
+    return json.dumps(versioned(config), sort_keys=True)
 
 
 def damaged_run(run_id: str) -> OrreryError:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine.errors import OrreryError, quoted
+from engine.migrations.settings import versioned
 from engine.runs.damage import has_results
 from engine.runs.rows import ROW_ERRORS
 from engine.runs.run import Run
@@ -123,7 +124,7 @@ def runs_of(store: Store, configs: Sequence[RunConfig]) -> dict[RunConfig, Run]:
 
 def listed(configs: Sequence[RunConfig]) -> list[tuple[str, dict[str, Any]]]:
     """As the store and archives hold them."""
-    return [(config.kind, dict(config)) for config in configs]
+    return [(config.kind, versioned(config)) for config in configs]
 
 
 def _stored_id(store: Store, configs: Sequence[RunConfig]) -> str | None:

@@ -14,7 +14,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 from engine.data.catalogue import DATASETS
 from engine.data.imported import about, check_graph_file, graph_path
 from engine.data.zips import ZIP_ERRORS, fault_of, is_lost
-from engine.errors import OrreryError
+from engine.errors import OrreryError, message_of
 from engine.home import folder, home_path, unwritable
 from engine.runs.archive import MANIFEST
 from engine.runs.archive_checks import Manifest, read_manifest
@@ -55,7 +55,7 @@ def _unpacked(name: str, file: IO[bytes], scratch: Path) -> Manifest:
             if member.startswith("graphs/"):
                 check_graph_file(scratch / member, member)
     except OrreryError as error:
-        raise OrreryError(f"{name} was not imported. {error}") from error
+        raise OrreryError(f"{name} was not imported. " + message_of(error)) from error
     except OSError as error:
         if error.errno != errno.EINVAL:  # which comes from an offset that lies before the file's start
             raise

@@ -9,8 +9,7 @@ from threading import Event
 import torch
 
 from engine.errors import OrreryError
-from engine.models.own.model import is_own
-from engine.models.own.offered import OFFERED, import_problem
+from engine.models.lookup import require_code
 from engine.runs.detached import train_detached
 from engine.runs.execution import execute
 from engine.runs.ownership import owning
@@ -44,8 +43,7 @@ def train_next(store: Store, closing: Event) -> bool:
 
 
 def _prepare(config: RunConfig) -> Job:
-    if is_own(config["model"]) and (problem := import_problem(config["model"])) and config["model"] not in OFFERED:
-        raise OrreryError(problem)
+    require_code(config)
     return prepare(config)
 
 

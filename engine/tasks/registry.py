@@ -1,5 +1,6 @@
 """The tasks, by the kind that the store holds. Importing this loads no numerical library."""
 
+from engine.migrations.settings import migrated
 from engine.options import Settings
 from engine.tasks.captured.task import Captured
 from engine.tasks.captured.watched import Watched
@@ -30,4 +31,5 @@ def training_task_of(config: RunConfig) -> TrainingTask:
 
 
 def restore_config(kind: str, stored: Settings) -> RunConfig:
-    return TASKS[kind].config_type.restore(stored)
+    """From stored settings of any version."""
+    return TASKS[kind].config_type.restore(migrated(kind, stored))

@@ -10,12 +10,14 @@ from engine.errors import quoted
 from engine.home import run_files
 from engine.options import Settings
 from engine.training.config import RunConfig, TrainingConfig
+from engine.training.functions import functions_in
 
 if TYPE_CHECKING:
     from engine.tasks.forward_pass import ForwardPass
     from engine.tasks.job import Job
 
 BEST = "checkpoint"  # the file of the best epoch's weights
+CAPTURE = "capture"  # that of a captured model's graph and states
 
 
 class StoredRun(Protocol):
@@ -86,10 +88,6 @@ class Task(ABC):
         """Tiny runs that load what the first real one would wait for."""
         return []
 
-    def missing_curves(self, run: StoredRun) -> list[str]:
-        """The attributes of its epochs that were not measured. The store holds a stand-in for them."""
-        return []
-
     def result_files(self, run: StoredRun) -> list[str]:
         """The names of the .npz files without which the run is damaged."""
         return [BEST] if run.best_epoch else []
@@ -134,7 +132,7 @@ class TrainingTask(Task):
         return None
 
     def command(self, config: RunConfig) -> str | None:
-        return self.config_type(config).command(whole=True)
+        return None if functions_in(config) else self.config_type(config).command(whole=True)
 
     def check_archived(self, stored: Settings) -> RunConfig:
         config = self.config_type.restore(stored)

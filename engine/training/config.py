@@ -161,8 +161,9 @@ class TrainingConfig(RunConfig):
 
     @classmethod
     def restore(cls, stored: Settings) -> Self:
-        """A stored configuration. Options that are newer than it take their defaults, never today's preset."""
-        return cls._effective(cls.defaults(stored) | dict(stored), cls._declared(stored))
+        """From migrated settings, of which it keeps those that have an effect on this run."""
+        declared = cls._declared(stored)
+        return cls._effective({each.name: stored[each.name] for each in declared if each.name in stored}, declared)
 
     @classmethod
     def _complete(cls, chosen: Settings) -> Self:

@@ -1,8 +1,8 @@
 """What training reports. Importing this loads no numerical library."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from engine.training.metrics import metric_named
@@ -18,7 +18,7 @@ MESH_SCORES = (
     *(score + ending for score in ("geodesic_error", "exact") for ending in ("_remeshed", *REMESHED)),
     *(score + ending for ending in CONTROLS for score in ("exact", "geodesic_error")),
 )
-"""In the order that is shown. `_remeshed` is the mean over REMESHED, which runs of version 0.2.0 lack."""
+"""In the order that is shown. `_remeshed` is the mean over REMESHED, where a run has those."""
 
 ROW = ("epoch", "train_loss", "train_accuracy", "val_loss", "val_accuracy", "seconds", "train_score", "val_score")
 
@@ -29,6 +29,7 @@ class Epoch:
 
     `train_score` and `val_score` are in the run's `metric`. What was not measured is NaN, such as the accuracies of a
     regression. The training scores come from the training step itself, with its dropout and masked labels.
+    For an `on_epoch` callback, `config` holds the settings of the run that the epoch belongs to.
     """
 
     epoch: int
@@ -40,6 +41,7 @@ class Epoch:
     train_score: float = math.nan
     val_score: float = math.nan
     metric: str = "accuracy"
+    config: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         for part in ("train", "val"):
@@ -50,9 +52,9 @@ class Epoch:
     def of(cls, epoch: int, metric: str, train: Mapping[str, float], val: Mapping[str, float], seconds: float) -> Self:
         """From scores by name: "loss", the metric's and "accuracy". Any may be missing."""
         named = {
-            f"{part}_{field}": scores.get(name, math.nan)
+            f"{part}_{kind}": scores.get(name, math.nan)
             for part, scores in (("train", train), ("val", val))
-            for field, name in (("loss", "loss"), ("accuracy", "accuracy"), ("score", metric))
+            for kind, name in (("loss", "loss"), ("accuracy", "accuracy"), ("score", metric))
         }
         return cls(epoch, seconds=seconds, metric=metric, **named)
 
@@ -69,7 +71,7 @@ class Epoch:
         return replace(self, **changes)
 
     def _asdict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*ROW, "metric")}
+        return {name: getattr(self, name) for name in (*ROW, "metric", "config")}
 
     def without(self, names: Collection[str]) -> Self:
         """With NaN for these attributes."""
@@ -77,8 +79,19 @@ class Epoch:
 
     @property
     def row(self) -> tuple[Any, ...]:
-        """Its numbers, as the store and archives hold them. `Epoch(*row, metric=metric)` is the epoch again."""
+        """Its numbers, from which `Epoch(*row, metric=metric)` is the epoch again."""
         return tuple(getattr(self, name) for name in ROW)
+
+
+def stored_row(epoch: Epoch) -> list[float | None]:
+    """SQLite and JSON have no NaN."""
+    return [value if math.isfinite(value) else None for value in epoch.row]
+
+
+def restored_epoch(row: Iterable[Any], metric: str) -> Epoch:
+    number, *values = row
+    named = {name: math.nan if x is None else float(x) for name, x in zip(ROW[1:], values, strict=True)}
+    return Epoch(int(number), metric=metric, config=None, **named)
 
 
 def merit(epoch: Epoch) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """What an earlier Orrery stored still opens. Add an archive for each new format, and never rewrite one."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -55,7 +56,9 @@ def test_a_graph_a_sweep_and_a_name_are_kept(name, home):
 def test_a_run_from_before_an_option_is_found_by_its_settings():
     config = NodeConfig.resolve({"dataset": "karate", "model": "uygcn"})
     with open_store() as store:
-        store.add("a0", NodeConfig({name: x for name, x in config.items() if name != "rectify"}), "finished")
+        store.add("a0", config, "finished")
+        lacking = {name: x for name, x in config.items() if name not in ("rectify", "optimizer", "split_seed")}
+        store.execute("UPDATE runs SET config = ?", (json.dumps(lacking),))
     assert find_run(config).run_id == "a0" and find_run(config.changed(rectify="after")) is None
 
 

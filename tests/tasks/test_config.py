@@ -10,6 +10,7 @@ from engine.errors import OrreryError
 from engine.experiments.spaces import STACKS
 from engine.models.registry import MODELS
 from engine.tasks.nodes.config import OPTIONS, NodeConfig
+from engine.tasks.registry import restore_config
 from engine.training.presets import TUNED, rules, step_at
 
 
@@ -103,7 +104,7 @@ def test_a_change_of_model_keeps_what_was_set_by_hand_where_it_applies():
     assert changed == NodeConfig.resolve({"model": "gcn", "hidden": 24})
 
 
-def test_a_stored_run_that_lacks_a_newer_option_gets_its_default_and_not_the_preset():
+def test_a_stored_run_that_lacks_a_newer_option_gets_its_old_value_and_not_the_preset():
     stored = dict(NodeConfig.resolve({"model": "uygcn"}))
     assert stored.pop("cns_per_class") > 0
-    assert NodeConfig.restore(stored)["cns_per_class"] == 0
+    assert restore_config(NodeConfig.kind, stored)["cns_per_class"] == 0

@@ -128,7 +128,7 @@ def test_new_runs_are_on_the_surface_and_released_settings_on_the_graph():
         assert (config["form"], config["layers"], config["augment"]) == ("graph", 8, False)
         assert MeshConfig.resolve(config.departures()) == config
         assert config.changed(form="surface") == MeshConfig.resolve({})
-    assert form(preset="paper") == MeshConfig.restore({"meshes": "bodies", "model": "wave"})["form"] == "graph"
+    assert form(preset="paper") == "graph"
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.errors import OrreryError
+from engine.migrations.settings import versioned
 from engine.runs.run import Run
 from engine.tasks.registry import restore_config
 from engine.training.config import RunConfig
@@ -56,7 +57,7 @@ def write_records(path: Path, records: Records) -> None:
     """A line for each configuration, with its seeds."""
     grouped: dict[tuple[str, str], dict[int, tuple[object, ...]]] = defaultdict(dict)
     for config, record in sorted(records.items(), key=lambda pair: pair[0]["seed"]):
-        unseeded = {name: value for name, value in config.items() if name != "seed"}
+        unseeded = {name: value for name, value in versioned(config).items() if name != "seed"}
         grouped[config.kind, json.dumps(unseeded)][config["seed"]] = (
             record[:-1] if record.test_roc_auc is None else record
         )

@@ -96,7 +96,7 @@ def candidates(sick: NodeConfig, depth: int, verdict: str) -> list[Candidate]:
     """Those that apply to this model, and change it. Each keeps its depth, data, split, seed and metric."""
     found: dict[NodeConfig, Candidate] = {}
     for title, changes in map(REMEDIES.__getitem__, _BY_VERDICT.get(verdict, _OTHERWISE)):
-        with suppress(OrreryError):  # the model lacks the option, or is not known here
+        with suppress(OrreryError):  # the model lacks the option, or is not known here, or the target has no classes
             changes = changes(sick) if callable(changes) else changes
             if "model" in changes:
                 same = sick.data_settings() | {"layers": sick.get("layers", depth), "device": sick["device"]}
@@ -105,6 +105,7 @@ def candidates(sick: NodeConfig, depth: int, verdict: str) -> list[Candidate]:
                 config = sick.changed(**changes)
             else:
                 continue
-            if config != sick:
+            lacks_cns = changes.get("model") == "uygcn" and not config["cns_per_class"]  # as it does without classes
+            if config != sick and not lacks_cns:
                 found.setdefault(config, Candidate(title, config, config["model"] == sick["model"]))
     return list(found.values())

@@ -1,15 +1,17 @@
 """What the stored trials of one run's remedies show. Only validation scores choose anything here."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 from engine.runs.run import Run
+from engine.training.metrics import Metric, metric_named
 
 SCREEN, FINAL, CONFIRM, CONTROL = "screen", "final", "confirm", "control"  # a control is the sick run on another seed
 SEEDS = 3
-LEAST_GAIN = 0.02  # in the validation score, for a remedy to count as a help
+LEAST_GAIN = 0.02  # in the validation score, for a remedy to count as a help. Of an error, this is a share
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,12 @@ class RemedyResult:
 
     @property
     def val_score(self) -> float:
-        """The mean. A run without a score counts as zero."""
-        return fmean(run.val_score or 0 for run in self.seeds)
+        """The mean. A run without a score counts as the worst that its metric has."""
+        return fmean(_or_worst(run, run.val_score) for run in self.seeds)
 
     @property
     def test_score(self) -> float:
-        return fmean(run.test_score or 0 for run in self.seeds)
+        return fmean(_or_worst(run, run.test_score) for run in self.seeds)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Remedies:
                     longest, [longest, *sorted(same, key=_seed)], any(stage_of(run) == FINAL for run in trials)
                 )
             )
-        return sorted(found, key=lambda each: (each.is_final, each.run.val_score or 0), reverse=True)
+        return sorted(found, key=lambda each: (each.is_final, merit_of(each.run)), reverse=True)
 
     @property
     def winners(self) -> list[RemedyResult]:
@@ -79,9 +81,18 @@ class Remedies:
         return winner.run if (winner := self.winner(keeping_layers=True)) else None
 
     @property
+    def metric(self) -> Metric:
+        return metric_named(self.run.metric)
+
+    @property
+    def least_gain(self) -> float:
+        """For a remedy to count as a help, in the metric's unit."""
+        return LEAST_GAIN * (1 if self.metric.is_fraction else abs(self.run.val_score or 1))
+
+    @property
     def helps(self) -> bool:
-        """Whether the best gains two points or more on validation."""
-        return (winner := self.winner()) is not None and self.gain(winner) >= LEAST_GAIN
+        """Whether the best gains two points or more on validation, or lowers an error by 2%."""
+        return (winner := self.winner()) is not None and self.gain(winner) >= self.least_gain
 
     @property
     def confirmed(self) -> bool:
@@ -96,16 +107,17 @@ class Remedies:
         """By the mean over the seeds that both winners have. A tie goes to the run's own layers."""
         rivals = [each for each in self.winners if self.keeps_layers(each.run) or not keeping_layers]
         shared = min((len(each.seeds) for each in rivals), default=0)
-        return max(rivals, key=lambda each: sum(run.val_score or 0 for run in each.seeds[:shared]), default=None)
+        return max(rivals, key=lambda each: sum(map(merit_of, each.seeds[:shared])), default=None)
 
     def keeps_layers(self, run: Run) -> bool:
         return bool(run.config["model"] == self.run.config["model"])
 
     def gain(self, result: RemedyResult) -> float:
-        """Over the sick run, on the seeds that both have."""
-        before = {run.config["seed"]: run.val_score or 0 for run in self.sick.seeds}
-        shared = [run for run in result.seeds if run.config["seed"] in before]
-        return fmean((run.val_score or 0) - before[run.config["seed"]] for run in shared)
+        """Over the sick run, on the seeds that both have. It is positive for a better score, also a lower error."""
+        before = {run.config["seed"]: merit_of(run) for run in self.sick.seeds}
+        pairs = [(merit_of(run), before[run.config["seed"]]) for run in result.seeds if run.config["seed"] in before]
+        gains = [0.0 if after == sick else after - sick for after, sick in pairs]
+        return -math.inf if -math.inf in gains else fmean(gains)
 
     def as_dict(self) -> dict[str, Any]:
         """Ready for JSON."""
@@ -118,6 +130,15 @@ class Remedies:
             "confirmed": self.confirmed,
             "cut_short": self.cut_short,
         }
+
+
+def merit_of(run: Run) -> float:
+    """Its validation score, with the sign that makes higher better."""
+    return metric_named(run.metric).oriented(_or_worst(run, run.val_score))
+
+
+def _or_worst(run: Run, score: float | None) -> float:
+    return metric_named(run.metric).worst if score is None else score
 
 
 def stage_of(run: Run) -> str | None:

@@ -12,7 +12,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from engine.experiments.driver import POLL_SECONDS, OnTick
-from engine.experiments.pool import Pool
+from engine.experiments.pool import Outcomes, Pool
 from engine.experiments.remedies.candidates import Candidate
 from engine.experiments.remedies.findings import (
     CONFIRM,
@@ -22,6 +22,7 @@ from engine.experiments.remedies.findings import (
     SEEDS,
     Remedies,
     is_cut,
+    merit_of,
     remedies_of,
     stage_of,
 )
@@ -30,7 +31,7 @@ from engine.runs.detached import Outcome, store_outcome
 from engine.runs.run import Run
 from engine.runs.store import Store
 from engine.tasks.nodes.config import NodeConfig
-from engine.training.config import SEED
+from engine.training.config import SEED, depends_on_length
 
 SCREEN_EPOCHS, SCREEN_SHARE = 40, 0.35  # at least, unless time is short; of the time
 OWN_FINALISTS, OTHER_FINALISTS = 2, 2  # that keep the run's layers, and that do not
@@ -73,8 +74,9 @@ class Search:
         return remedies_of(self.sick, self.store.remedy_trials(self.sick.run_id))
 
     def _finalists(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        scores = {run.remedy: run.val_score for run in self._found().tried if stage_of(run) == SCREEN}
-        ranked = sorted((each for each in candidates if scores.get(each.title)), key=lambda c: -(scores[c.title] or 0))
+        screened = (run for run in self._found().tried if stage_of(run) == SCREEN and run.val_score is not None)
+        merits = {run.remedy: merit_of(run) for run in screened}
+        ranked = sorted((each for each in candidates if each.title in merits), key=lambda each: -merits[each.title])
         own, others = ([each for each in ranked if each.keeps_layers is keeps] for keeps in (True, False))
         return [each for each in ranked if each in own[:OWN_FINALISTS] + others[:OTHER_FINALISTS]]
 
@@ -93,26 +95,25 @@ class Search:
         unfinished = [trial for trial, runs in earlier.items() if all(map(is_cut, runs))]
         seconds = seconds_each(len(unfinished)) if seconds_each and unfinished else None
         waiting = deque(t for t in unfinished if all(AGAIN_FACTOR * run.seconds < (seconds or 0) for run in earlier[t]))
-        pending: dict[Future[Outcome], Trial] = {}
+        pending: dict[Future[Outcomes], Trial] = {}
         while (waiting or pending) and not self.stopped and self._left() > 0:
             while waiting and len(pending) < self.pool.size:
-                pending[self.pool.submit(waiting[0].config, seconds)] = waiting[0]
+                pending[self.pool.submit([waiting[0].config], seconds)] = waiting[0]
                 waiting.popleft()
             ended = wait(pending, POLL_SECONDS, FIRST_COMPLETED).done
             for future in ended:
                 trial = pending.pop(future)
                 if not future.exception():  # a worker that was killed says nothing of its remedy
-                    self._store(trial, future.result())
+                    self._store(trial, future.result()[trial.config])
             self.stopped = bool(self.on_tick(bool(ended)))
 
     def _store(self, trial: Trial, outcome: Outcome) -> None:
         config, told = trial.config, {"for": self.sick.run_id, "stage": trial.stage}
-        if outcome.status == "stopped":  # out of time: it is just the run with that many epochs
+        if outcome.status == "stopped":
             told["cut"] = "for time"
-            config, outcome = (
-                _with(config, epochs=len(outcome.history)),
-                replace(outcome, status="finished", reason=None),
-            )
+            if not depends_on_length(config):  # it is then just the run with that many epochs
+                config = _with(config, epochs=len(outcome.history))
+                outcome = replace(outcome, status="finished", reason=None)
         outcome.facts |= {"remedy": trial.title, "remedy_trial": told}
         store_outcome(self.store, config, outcome)
 

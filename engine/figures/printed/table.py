@@ -9,13 +9,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from engine.errors import OrreryError, unknown
-from engine.experiments.comparison import PERCENT, QUANTITIES, grouped, quantity_title, summary_of, with_metric
+from engine.experiments.comparison import QUANTITIES, grouped, quantity_for, setting_of, summary_of, with_metric
+from engine.experiments.comparison import SCORES as SCORES
 from engine.figures.captions import counted, option_title, value_title
 from engine.figures.summaries import with_spread
 from engine.figures.tables import escape_latex, escape_markdown, latex_tabular, markdown_grid
 from engine.runs.run import Run
-
-SCORES = [name for name, quantity in QUANTITIES.items() if quantity.bounds == PERCENT]
+from engine.training.metrics import metric_title
 
 
 class Cell(NamedTuple):
@@ -25,7 +25,7 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class PaperTable:
-    """A sweep as a paper prints it. It shows itself in a notebook, and its `latex` needs the package booktabs."""
+    """Runs as a paper prints them. It shows itself in a notebook, and its `latex` needs the package booktabs."""
 
     caption: str
     _header: list[str]
@@ -82,7 +82,7 @@ def paper_table(
         raise OrreryError("None of these runs has that score yet.")
     side = [name for name in dict.fromkeys(["model", *options]) if name not in (across, "metric")] or ["dataset"]
     rows, top = grouped(runs, side), with_metric([across], runs)
-    keys = list(grouped([run for run in runs if across in run.config], top))
+    keys = list(grouped([run for run in runs if setting_of(run, across) is not None], top))
     if all(isinstance(key[0], int | float) for key in keys):
         keys.sort()
     # A model that lacks the option is the same in every column.
@@ -110,20 +110,22 @@ def _others(options: Sequence[str]) -> list[str]:
 
 
 def _is_at(run: Run, options: Sequence[str], key: Sequence[object]) -> bool:
-    return all(run.config.get(name, value) == value for name, value in zip(options, key, strict=True))
+    return all(setting_of(run, name) in (None, value) for name, value in zip(options, key, strict=True))
 
 
 def _rivals(cells: Sequence[Sequence[Run]], measure: str, usual: int) -> list[Cell]:
-    """Means that print alike are all the best."""
-    summaries = [summary_of(runs, QUANTITIES[measure]) for runs in cells]
-    best = max((round(each.mean, 1) for each in summaries if each), default=None)
-    return [
-        Cell(
-            with_spread(each) + (f" ({counted(each.runs, 'run')})" if each and each.runs != usual else ""),
-            len(cells) > 1 and each is not None and round(each.mean, 1) == best,
-        )
-        for each in summaries
-    ]
+    """A cell competes with those in its own metric. Means that print alike are all the best."""
+    found = [Cell("–")] * len(cells)
+    for metric in {runs[0].metric for runs in cells if runs}:
+        alike = {place: runs for place, runs in enumerate(cells) if runs and runs[0].metric == metric}
+        quantity = quantity_for(measure, [run for runs in alike.values() for run in runs])
+        summaries = {place: each for place, runs in alike.items() if (each := summary_of(runs, quantity))}
+        printed = {place: float(f"{each.mean:{quantity.digits}}") for place, each in summaries.items()}
+        best = (max if quantity.higher_is_better else min)(printed.values(), default=None)
+        for place, each in summaries.items():
+            count = f" ({counted(each.runs, 'run')})" if each.runs != usual else ""
+            found[place] = Cell(with_spread(each, quantity.digits) + count, len(cells) > 1 and printed[place] == best)
+    return found
 
 
 def _heading(option: str, value: object) -> str:
@@ -134,10 +136,12 @@ def _heading(option: str, value: object) -> str:
 
 
 def _caption(runs: Sequence[Run], unscored: int, measure: str, usual: int, line: str) -> str:
-    datasets = {run.config["dataset"] for run in runs}
+    datasets = {run.data_name for run in runs}
     where = f", on {value_title('dataset', *datasets)}" if len(datasets) == 1 else ""
     how = f"the mean ± the standard deviation of {usual:,} runs" if usual > 1 else "one run in each cell"
-    text = f"{quantity_title(measure, runs)}{where}: {how}. The best mean of each {line} is in bold."
+    text = f"{quantity_for(measure, runs).title}{where}: {how}. The best mean of each {line} is in bold."
+    if lower := {metric_title(run.metric) for run in runs if not quantity_for(measure, [run]).higher_is_better}:
+        text += f" For {' and '.join(sorted(lower))}, lower is better."
     if diverged := sum(run.status == "diverged" and run.best_epoch is not None for run in runs):
         text += f" Scored at the best epoch before diverging: {counted(diverged, 'run')}."
     return text + (f" Left out for lack of a score: {counted(unscored, 'run')}." if unscored else "")

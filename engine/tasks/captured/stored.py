@@ -5,12 +5,14 @@ from typing import Any
 from engine.data.graphs import make_graph, undirected_edges
 from engine.data.loading import with_split
 from engine.data.stored_graph import is_graph
+from engine.data.targets import target_kind
 from engine.errors import OrreryError
 from engine.models.capture import Capture
 from engine.tasks.arrays import read_arrays, stored_split, write_arrays
-from engine.tasks.captured.task import CAPTURE
+from engine.tasks.nodes.scores import score
 from engine.tasks.states import capture_of, state_arrays
-from engine.training.metrics.accuracy import accuracy
+from engine.tasks.task import CAPTURE
+from engine.training.metrics import METRICS
 
 MOST_CLASSES = 1_000_000
 
@@ -20,10 +22,15 @@ def save_capture(run_id: str, capture: Capture) -> dict[str, Any]:
     data = capture.data
     graph = {"x": data.x.numpy(), "y": data.y.numpy(), "edges": undirected_edges(data).T.numpy()}
     write_arrays(run_id, CAPTURE, state_arrays(capture) | graph)
-    if capture.logits is None:
+    if capture.logits is None or not capture.logits.isfinite().all():
         return {}
-    masks = {"val_accuracy": data.val_mask, "test_accuracy": data.test_mask}
-    return {key: accuracy(capture.logits[mask], data.y[mask]) for key, mask in masks.items() if mask.any()}
+    metrics = {"accuracy": "accuracy", "score": capture.metric}
+    return {
+        f"{part}_{field}": score(metric, capture.logits, data, mask)
+        for field, metric in metrics.items()
+        for part, mask in (("val", data.val_mask), ("test", data.test_mask))
+        if mask.any() and target_kind(data.y) in METRICS[metric].targets
+    }
 
 
 def load_capture(run_id: str) -> Capture:

@@ -3,15 +3,17 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from engine.errors import OrreryError
+from engine.data.catalogue import DATASETS
+from engine.errors import OrreryError, hint
 from engine.options import Settings
-from engine.tasks.task import StoredRun, Task
+from engine.tasks.task import CAPTURE, StoredRun, Task
 from engine.training.config import RunConfig
+from engine.training.metrics import METRICS
 
 if TYPE_CHECKING:
     from engine.tasks.forward_pass import ForwardPass
 
-CAPTURE = "capture"  # the file of its graph and states
+UNNAMED = "your graph"
 
 
 class CapturedConfig(RunConfig):
@@ -20,8 +22,8 @@ class CapturedConfig(RunConfig):
     kind = "captured"
 
     @classmethod
-    def of(cls, name: str, layers: int) -> Self:
-        return cls({"model": name, "dataset": "your graph", "layers": layers})
+    def of(cls, name: str, layers: int, metric: str = "accuracy") -> Self:
+        return cls({"model": name, "dataset": UNNAMED, "layers": layers, "metric": metric})
 
 
 class Captured(Task):
@@ -34,6 +36,9 @@ class Captured(Task):
     def data_name(self, config: RunConfig) -> str:
         return str(config["dataset"])
 
+    def data_title(self, config: RunConfig) -> str:
+        return DATASETS[name].title if (name := self.data_name(config)) in DATASETS else name
+
     def is_private(self, config: RunConfig) -> bool:
         return True
 
@@ -43,13 +48,14 @@ class Captured(Task):
     def archived_files(self, run: StoredRun, with_private: bool, with_licensed: bool) -> list[Path]:
         if not with_private:
             raise OrreryError(
-                f"Run {run.run_id} was captured, so it holds its graph. Include your graphs (--with-graphs), "
-                "or leave the run out."
+                f"Run {run.run_id} was captured, so it holds its graph. Include your graphs"
+                + hint(with_graphs=True)
+                + ", or leave the run out."
             )
         return super().archived_files(run, with_private, with_licensed)
 
     def check_archived(self, stored: Settings) -> RunConfig:
-        return CapturedConfig.of(str(stored["model"]), int(stored["layers"]))
+        return CapturedConfig.of(str(stored["model"]), int(stored["layers"]), METRICS[stored["metric"]].name)
 
     def can_replay(self, run: StoredRun) -> bool:
         return True

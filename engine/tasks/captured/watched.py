@@ -5,15 +5,12 @@ from typing import TYPE_CHECKING
 
 from engine.errors import OrreryError
 from engine.options import Settings
-from engine.tasks.captured.task import CAPTURE, Captured, CapturedConfig
-from engine.tasks.task import StoredRun
+from engine.tasks.captured.task import Captured, CapturedConfig
+from engine.tasks.task import CAPTURE, StoredRun
 from engine.training.config import RunConfig
-from engine.training.metrics import METRICS
 
 if TYPE_CHECKING:
     from engine.tasks.forward_pass import ForwardPass
-
-CURVES = ("train_loss", "train_score", "val_loss", "val_score")
 
 
 class WatchedConfig(CapturedConfig):
@@ -26,22 +23,18 @@ class Watched(Captured):
     config_type = WatchedConfig
     pages = ("train", "depth", "spectra")
 
-    def missing_curves(self, run: StoredRun) -> list[str]:
-        missing = [name for name in CURVES if name in run.provenance.get("missing_curves", "")]
-        is_accuracy = run.config["metric"] == "accuracy"
-        return missing + [
-            f"{part}_accuracy" for part in ("train", "val") if not is_accuracy or f"{part}_score" in missing
-        ]
-
     def result_files(self, run: StoredRun) -> list[str]:
         return [CAPTURE, *([states_file(run.best_epoch)] if run.best_epoch else [])]
 
     def snapshot_files(self, run: StoredRun) -> dict[int, str]:
         return {epoch: states_file(epoch) for epoch in run.snapshots if epoch not in (0, run.best_epoch)}
 
+    def protocol(self, config: RunConfig) -> str | None:
+        return f"seed {config['seed']}" if "seed" in config else None
+
     def check_archived(self, stored: Settings) -> RunConfig:
-        planned = {"epochs": int(stored["epochs"])} if "epochs" in stored else {}
-        return WatchedConfig({**super().check_archived(stored), "metric": METRICS[stored["metric"]].name, **planned})
+        counts = {name: int(stored[name]) for name in ("epochs", "seed") if name in stored}
+        return WatchedConfig({**super().check_archived(stored), "dataset": str(stored["dataset"]), **counts})
 
     def can_replay(self, run: StoredRun) -> bool:
         return bool(run.kept_epochs)

@@ -85,7 +85,7 @@ class NodeConfig(TrainingConfig):
     def restore(cls, stored: Settings) -> Self:
         """It needs none of the model's code, and the model need not be known here."""
         options = _around(stored_options(stored), stored["dataset"])
-        return cls._effective({option.name: option.default for option in options} | dict(stored), options)
+        return cls._effective({each.name: stored[each.name] for each in options if each.name in stored}, options)
 
     @classmethod
     def option_named(cls, name: str) -> Option:

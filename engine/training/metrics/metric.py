@@ -1,5 +1,6 @@
 """A score of a model's outputs, with its direction and its unit."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -23,6 +24,11 @@ class Metric:
     def oriented(self, score: float) -> float:
         """With the sign that makes higher better."""
         return score if self.higher_is_better else -score
+
+    @property
+    def worst(self) -> float:
+        """What stands for the score of a run that has none."""
+        return 0.0 if self.is_fraction else self.oriented(-math.inf)
 
     def text(self, score: float) -> str:
         return f"{score:.1%}" if self.is_fraction else f"{score:.4g}"

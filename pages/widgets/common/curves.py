@@ -1,5 +1,6 @@
 """A run's curves by epoch, while it trains and afterwards."""
 
+from math import isnan
 from typing import get_args
 
 import streamlit as st
@@ -17,7 +18,7 @@ def curves(run: Run) -> None:
     history = get_history(run.run_id)
     for column, curve in zip(st.columns(2), get_args(Curve), strict=True):
         with column:
-            if {f"train_{curve}", f"val_{curve}"} <= set(run.task.missing_curves(run)):
+            if curve == "loss" and history and isnan(history[0].train_loss) and isnan(history[0].val_loss):
                 st.caption("For a curve of the loss, give `log` your `train_loss` or `val_loss`.")
             elif run.active:
                 described = f"{curve_title(curve, run.metric)} up to epoch {len(history)}"
