@@ -14,6 +14,7 @@ CONTROLS = {
     "id": "Id",
     "label": "Label",
     "label_kind": "The label holds",
+    "more_labels": "More label columns",
     "split": "Split",
     "node_name": "Node name",
     "features": "Features",

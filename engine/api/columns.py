@@ -14,14 +14,19 @@ from engine.data.origins import Origin, origin_of
 from engine.data.stored_graph import write_graph
 from engine.errors import OrreryError, hint, unknown
 
-CHOICES = (*EDGE_ROLES, *NODE_ROLES, "features", "categories", "decimal", "dates")
+CHOICES = (*EDGE_ROLES, *NODE_ROLES, "label_kind", "features", "categories", "decimal", "dates")
 
 
 def set_columns(name: str, new_name: str | None = None, **choices: Sequence[str] | str | None) -> ImportedGraph:
     """Give the columns of the imported graph `name` other roles, as in `set_columns("friends", label="team")`.
 
-    The choices are those of `import_graph` for columns, and what is not given stays. Runs need their graph as it is, so
-    one that has any takes a `new_name`, under which the changed graph is stored beside it.
+    Args:
+        name: The imported graph.
+        new_name: Under which the changed graph is stored beside it. A graph that has runs needs one.
+        **choices: Those of `import_graph` for columns. What is not given stays, but a new label's kind is found anew.
+
+    Returns:
+        The changed graph's facts, as `import_graph` gives them.
     """
     for choice in set(choices).difference(CHOICES):
         raise unknown("choice", choice, CHOICES)
@@ -85,17 +90,23 @@ def _origin(name: str) -> Origin:
 def _yielding(earlier: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The earlier choices, less the columns that now have another role."""
     of_edges, of_nodes = (
-        {str(given[role]).strip().casefold() for role in roles if role in given} - {NONE}
-        for roles in (EDGE_ROLES, NODE_ROLES)
+        {name for role in roles for name in _folded(given.get(role, ()))} - {NONE} for roles in (EDGE_ROLES, NODE_ROLES)
     )
     kept = {}
     for choice, value in earlier.items():
         taken = of_edges if choice in EDGE_ROLES else of_nodes
         if choice == "categories" and "features" in given:
-            listed = given["features"].split(",") if isinstance(given["features"], str) else given["features"]
-            value = [name for name in value if name.casefold() in {each.strip().casefold() for each in listed}]
+            value = [name for name in value if name.casefold() in _folded(given["features"])]
+        if choice in ("more_labels", "label_kind") and "label" in given:
+            continue
         if isinstance(value, list):
             kept[choice] = [name for name in value if name.casefold() not in taken]
         elif value.casefold() not in taken:
             kept[choice] = value
     return kept
+
+
+def _folded(names: object) -> set[str]:
+    """Text may be one column's name, or several with commas."""
+    listed = names if isinstance(names, list | tuple) else [names, *str(names).split(",")]
+    return {str(name).strip().casefold() for name in listed}

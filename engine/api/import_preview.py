@@ -16,6 +16,7 @@ from engine.data.importing.pairing import Layout
 from engine.data.importing.parts import files_source
 from engine.data.importing.report import Report
 from engine.data.importing.table import NONE, Source, Table, as_text
+from engine.data.targets import KIND_TITLES
 
 __all__ = [
     "BY_ROW",
@@ -24,6 +25,7 @@ __all__ = [
     "EDGE_FORMATS",
     "EDGE_ROLES",
     "FORMATS",
+    "KIND_TITLES",
     "LIMITS",
     "NODE_ROLES",
     "NONE",

@@ -38,7 +38,8 @@ def import_graph(
     target: str | None = None,
     weight: str | None = None,
     id: str | None = None,
-    label: str | None = None,
+    label: Sequence[str] | str | None = None,
+    label_kind: str | None = None,
     split: str | None = None,
     features: Sequence[str] | str | None = None,
     node_name: str | None = None,
@@ -52,12 +53,38 @@ def import_graph(
 ) -> ImportedGraph:
     """Store a PyG `Data`, a NetworkX graph, or files, for use as the dataset `name`.
 
-    The options are the flags of `orrery import`. A role names a column or an attribute, and "none" says there is none.
-    Bad input raises `OrreryError` and stores nothing.
+    A role names a column or an attribute, and "none" says there is none. What is not given is found. Features may be
+    scaled and classes renumbered: to use a `Data` as it is, pass it to `train` instead.
+
+    Args:
+        graph: The graph, a file's path, or the paths of an edge table and any node tables.
+        name: Up to 50 letters, digits, - and _.
+        source: The column of an edge's first end.
+        target: That of its second end.
+        weight: That of its weight.
+        id: The column of a node's id.
+        label: The column to predict, or several.
+        label_kind: "classes", "multilabel" or "regression".
+        split: The column that says train, val or test.
+        features: The columns that are features. The default is all others.
+        node_name: The column of names for pictures and exports.
+        categories: The features whose numbers are codes.
+        decimal: "point" or "comma", for the mark that starts the decimals.
+        dates: "day-first" or "month-first".
+        edges: The file or sheet that has the edges.
+        edge_format: "edge-list", "adjacency-list" or "matrix".
+        edge_header: Whether the edge table has a header.
+        node_header: Whether the node tables have one.
+
+    Returns:
+        Its sizes, its kind of `target`, and the `notes` and `warnings` on what was merged, dropped or filled in.
+        Bad input raises `OrreryError` and stores nothing.
     """
     chosen = {"source": source, "target": target, "weight": weight, "id": id, "label": label, "split": split}
     more = {"features": features, "node_name": node_name, "categories": categories, "decimal": decimal, "dates": dates}
-    return import_chosen(graph, name, Layout(edges, edge_header, node_header, edge_format), chosen | more)
+    return import_chosen(
+        graph, name, Layout(edges, edge_header, node_header, edge_format), chosen | more | {"label_kind": label_kind}
+    )
 
 
 def import_chosen(graph: object, name: str, layout: Layout, chosen: Mapping[str, Any]) -> ImportedGraph:

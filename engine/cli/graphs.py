@@ -29,7 +29,10 @@ WeightFlag = Annotated[str | None, _column("Its weight, or 'none'.")]
 IdFlag = Annotated[
     str | None, _column("A node's id; A,B for several tables; 'none' if the rows are the nodes in order.")
 ]
-LabelFlag = Annotated[str | None, _column("Its class, or 'none'. The default is named label or class.")]
+LabelFlag = Annotated[
+    str | None, _column("What to predict; A,B for several; or 'none'. The default is named label or class.")
+]
+LabelKindFlag = Annotated[str | None, typer.Option(metavar="KIND", help="classes, multilabel or regression.")]
 SplitFlag = Annotated[str | None, _column("Which says train, val or test; or 'none'.")]
 NodeNameFlag = Annotated[str | None, _column("Its name, for pictures and exports; or 'none'.")]
 FeaturesFlag = Annotated[str | None, _column("With commas between, or 'none'. The default is all others.")]
@@ -47,6 +50,7 @@ def import_files(
     weight: WeightFlag = None,
     id: IdFlag = None,
     label: LabelFlag = None,
+    label_kind: LabelKindFlag = None,
     split: SplitFlag = None,
     node_name: NodeNameFlag = None,
     features: FeaturesFlag = None,
@@ -82,6 +86,7 @@ def columns(
     weight: WeightFlag = None,
     id: IdFlag = None,
     label: LabelFlag = None,
+    label_kind: LabelKindFlag = None,
     split: SplitFlag = None,
     node_name: NodeNameFlag = None,
     features: FeaturesFlag = None,

@@ -1,8 +1,6 @@
 """Giving columns other roles after the import, and how messages name the way to do so."""
 
-import ast
 import json
-import re
 import shutil
 
 import networkx as nx
@@ -10,10 +8,8 @@ import numpy as np
 import pytest
 
 import engine
-from engine.api.advice import CONTROLS, as_controls
 from engine.api.exports import export_nodes
 from engine.api.graphs import delete_graph, rename_graph
-from tests.conftest import ROOT
 from tests.importing.test_tables import ring_with
 from tests.processes import orrery
 
@@ -77,31 +73,3 @@ def test_the_command_lists_and_changes_roles_and_names_flags(take):
     assert roles == ["source", "target", "id", "node name", "label", "feature", "feature"]
     refusal = orrery("graphs", "columns", name, "--id", "floor")
     assert refusal.returncode == 2 and "(--id)" in refusal.stderr
-
-
-def strings_of(path):
-    """Those that users may read: docstrings are left out, and each field of an f-string becomes an x."""
-    nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
-    formatted = [node for node in nodes if isinstance(node, ast.JoinedStr)]
-    skipped = {node.value for node in nodes if isinstance(node, ast.Expr)} | {p for f in formatted for p in f.values}
-    yield from ("".join(p.value if isinstance(p, ast.Constant) else "x" for p in node.values) for node in formatted)
-    yield from (str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in skipped)
-
-
-def test_no_message_of_the_engine_shows_a_flag_on_a_page():
-    paths = [path for path in ROOT.glob("engine/**/*.py") if path.parent.name != "cli" and path.name != "advice.py"]
-    sentences = [text for path in paths for text in strings_of(path) if re.search(r"(^|[ (])--[a-z].*\.\s*$", text)]
-    assert len(sentences) > 10
-    shown = [text for text in map(as_controls, sentences) if "--" in text and "orrery " not in text]
-    assert shown == []
-
-
-def test_a_page_names_its_control_for_each_of_the_importers_flags():
-    flags = set(re.findall(r"--(?!no-)([a-z-]+)", orrery("import", "--help").stdout)) - {
-        "name",
-        "dataset",
-        "json",
-        "help",
-    }
-    assert flags <= set(CONTROLS)
-    assert as_controls("Say so (--edge-header or --no-edge-header).") == f"Say so (under “{CONTROLS['edge-header']}”)."

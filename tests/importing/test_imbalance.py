@@ -21,7 +21,7 @@ def test_the_note_names_a_metric_and_the_commonest_class_with_its_score(sizes, m
     labels = np.repeat(range(len(sizes)), sizes)
     score = DummyClassifier(strategy="most_frequent").fit(labels, labels).score(labels, labels)
     note = note_for(sizes, unlabelled=500)
-    assert f"'b' would score {score:.1%}" in note and f"--metric {metric}" in note
+    assert f"'b' would score {score:.1%}" in note and f"the metric {metric}" in note
 
 
 @pytest.mark.parametrize("sizes", [CORA, KARATE, [31, 69], [21, 59, 20], [10], [10, 0], []])
@@ -35,4 +35,4 @@ def test_an_import_reports_it(take, rare, expected):
     nodes = "id,label\n" + "".join(f"{node},{'fraud' if node < rare else 'honest'}\n" for node in range(20))
     told, _ = take(edges, nodes)
     assert sum("'honest' would score 80.0%" in note and "roc_auc" in note for note in told.notes) == expected
-    assert sum("--metric" in note for note in told.notes) == expected
+    assert sum("the metric" in note for note in told.notes) == expected

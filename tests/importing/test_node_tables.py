@@ -118,7 +118,7 @@ def test_other_headers_of_a_label(take, header):
 
 def test_a_measured_target_stays_a_feature_and_likely_labels_are_suggested(take):
     told, data = take(RING, table("id,target,town,y", IDS, SIZES, "aabbcc", LABELS))
-    assert data.x[:, 0].tolist() == SIZES and "could be the label (--label): 'y', 'town'." in told.warnings[0]
+    assert data.x[:, 0].tolist() == SIZES and "could be the label (label=...): 'y', 'town'." in told.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_a_date_is_one_feature(take, cells, options):
 
 def test_dates_in_an_unclear_order_are_left_out_with_a_question(take):
     told, _ = take(*ring_with(on=["1/2/2024", "1/2/2024", "3/1/2024"], f=[1, 2, 3]))
-    assert told.features == 1 and "(--dates day-first or --dates month-first)" in told.warnings[0]
+    assert told.features == 1 and "(dates='day-first' or dates='month-first')" in told.warnings[0]
 
 
 @pytest.mark.parametrize(("name", "folder"), [("texas", "WebKB/texas"), ("cornell", "WebKB/cornell")])

@@ -325,7 +325,7 @@ def test_without_labels_training_says_what_it_needs(take):
         ("row 2, column 'weight': In '1,250', the mark may", ('source,target,weight\na,b,"1,250"\nb,c,7\n',)),
         ("In '1.250', the mark may", ("source;target;weight\na;b;1.250\nb;c;7\n",)),
         ("row 3, column 'f': 'two' is not a number", ring_with(f=[1, "two", 3, 4])),
-        ("second.csv, row 2, column 'label': The label is continuous", ring_with(label=[0.13, 0.7, 2.5])),
+        ("second.csv, row 4, column 'label': The label is continuous", ring_with(label=[0, 1, 2.5])),
         ("column 'label': with 30 values, this label is continuous", ring_with(label=range(100, 400, 10))),
         ("row 3, column 'split': The split 'later'", ring_with(label="ab", split=["train", "later"])),
         ("row 6, column 'target': This edge lacks an end", (EDGES + "Cy,,1\n",)),

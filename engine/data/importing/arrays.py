@@ -13,7 +13,8 @@ from scipy import sparse
 
 from engine.data.importing.limits import within
 from engine.data.importing.report import some
-from engine.data.importing.table import Source, Table
+from engine.data.importing.table import OF_Y, Source, Table
+from engine.data.target_arrays import IGNORED, is_one_hot
 from engine.errors import OrreryError
 
 ROLES = ("train", "val", "test")
@@ -138,10 +139,12 @@ def node_table(name: str, found: Arrays, count: int, first_id: int = 0) -> Table
         if meaning in found and len(found[meaning]) != count:
             raise OrreryError(f"{name} has {len(found[meaning]):,} rows of {meaning}, for {count:,} nodes.")
     ids = pd.array(np.strings.strip(found["ids"].astype(str)), "str") if "ids" in found else np.arange(count) + first_id
-    named = {"id": ids} | ({"label": _labels(name, found["labels"], found.get("names"))} if "labels" in found else {})
+    named, of_y = _label_columns(found["labels"], found.get("names")) if "labels" in found else ({}, {})
     features = found["features"].reshape(count, -1) if "features" in found else np.empty((count, 0))
     columns = [f"feature {number}" for number in range(features.shape[1])]
-    cells = pd.concat([pd.DataFrame(named), pd.DataFrame(features, columns=columns)], axis=1)
+    cells = pd.concat(
+        [pd.DataFrame({"id": ids} | named), pd.DataFrame(features, columns=columns), pd.DataFrame(of_y)], axis=1
+    )
     return Table(name, cells.set_axis(pd.RangeIndex(1, count + 1)), "node", is_named=True)
 
 
@@ -195,13 +198,23 @@ def _are_whole(values: np.ndarray) -> bool:
     return values.dtype.kind in "iu" or (values.dtype.kind == "f" and not (values % 1).any())
 
 
-def _labels(name: str, labels: np.ndarray, names: np.ndarray | None) -> pd.Series:
-    """Below zero is no label, unless the labels are ±1. One-hot rows count too."""
+def _label_columns(labels: np.ndarray, names: np.ndarray | None) -> tuple[dict[str, Any], dict[str, Any]]:
+    """One column of classes, if they can be read so; and the columns as given, if that reading changes any."""
     labels = labels.reshape(len(labels), -1)
+    titles = [] if names is None else names.astype(str).ravel().tolist()
+    titles = titles if len(set(titles)) == len(titles) == labels.shape[1] else range(labels.shape[1])
+    of_y = {f"{OF_Y}{title}": column for title, column in zip(titles, labels.T, strict=True)}
     if labels.shape[1] > 1:
-        if not np.isin(labels, (0, 1)).all() or (labels.sum(axis=1) > 1).any():
-            raise OrreryError(f"{name} has several labels for a node, and Orrery needs one class for each.")
-        labels = np.where(labels.any(axis=1), labels.argmax(axis=1), -1)
+        if labels.dtype.kind in "SU" or not is_one_hot(labels):
+            return {}, of_y
+        return {"label": _classes(np.where(labels.any(axis=1), labels.argmax(axis=1), -1), names)}, of_y
+    if labels.dtype.kind == "f" and not _are_whole(np.nan_to_num(labels)):
+        return {"label": labels.ravel()}, {}
+    return {"label": _classes(labels, names)}, of_y if labels.dtype.kind in "if" and (labels < 0).any() else {}
+
+
+def _classes(labels: np.ndarray, names: np.ndarray | None) -> pd.Series:
+    """Below zero is no label, unless the labels are ±1."""
     if labels.dtype.kind in "SU":
         return pd.Series(np.strings.strip(labels.ravel().astype(str)))
     column = pd.Series(labels.ravel())
@@ -209,4 +222,4 @@ def _labels(name: str, labels: np.ndarray, names: np.ndarray | None) -> pd.Serie
         return column
     if names is not None and labels.dtype.kind in "iu" and labels.max() < len(names) == len(set(names.tolist())):
         return pd.Series(pd.Categorical.from_codes(column.astype(int).clip(-1), names.astype(str)))
-    return column.mask(column.isin([-1, -100]))  # the second is PyTorch's ignore_index
+    return column.mask(column.isin(IGNORED))

@@ -5,7 +5,7 @@ import numpy as np
 from engine.data.feature_origins import Feature
 from engine.data.imbalance import imbalance_note
 from engine.data.imported import ImportedGraph
-from engine.data.importing.columns import Columns
+from engine.data.importing.columns import EDGE_ROLES, NODE_ROLES, Columns
 from engine.data.importing.edges import number_nodes, simple_edges
 from engine.data.importing.features import is_bag_of_words, structural_features, table_features
 from engine.data.importing.guesses import drawing_columns, likely_labels
@@ -30,7 +30,10 @@ def assemble(source: Source, columns: Columns) -> tuple[StoredGraph, Report]:
     features = list[Feature]()
     if nodes is not None:
         if columns.label is not None:
-            y[rows], names = read_labels(nodes, columns.label, report)
+            of_rows, names = read_labels(nodes, columns, report)
+            missing = np.nan if target_kind(of_rows) == "regression" else UNLABELLED
+            y = np.full((size, *of_rows.shape[1:]), missing, of_rows.dtype)
+            y[rows] = of_rows
         by_row = read_split(nodes, columns.split) if source.splits is None else source.splits
         if by_row is not None and names:
             splits = np.zeros((*by_row.shape[:2], size), dtype=bool)
@@ -40,11 +43,11 @@ def assemble(source: Source, columns: Columns) -> tuple[StoredGraph, Report]:
     if not x.shape[1]:
         x = structural_features(edges, size)
         report.notes.append(f"Made {x.shape[1]} structural features from the edges alone, as the nodes have none.")
-    if len(names) < 2:
+    if target_kind(y) == "classes" and len(names) < 2:
         report.warnings.append(no_classes_warning(nodes))
     else:
         report.count(
-            "unlabelled", (y == UNLABELLED).sum(), "{} unlabelled node{s} will be in the graph and in no split."
+            "unlabelled", (~is_labelled(y)).sum(), "{} unlabelled node{s} will be in the graph and in no split."
         )
         report.warnings += small_class_warnings(y, names)
         if note := imbalance_note(y, names):
@@ -79,14 +82,18 @@ def no_classes_warning(nodes: Table | None) -> str:
 
 
 def _report_columns(source: Source, columns: Columns, report: Report) -> None:
-    roles = {role.replace("_", " "): name for role, name in vars(columns).items() if isinstance(name, str)}
+    roles = {role.replace("_", " "): name for role in (*EDGE_ROLES, *NODE_ROLES) if (name := getattr(columns, role))}
+    if columns.more_labels:
+        del roles["label"]  # the note on their kind names them all
     if unobvious := [
         f"{quoted(name)} as the {role}" for role, name in roles.items() if name.lower() not in (role, BY_ROW)
     ]:
         report.notes.append(f"Read the column {', '.join(unobvious)}.")
     of_edges = {columns.source, columns.target, columns.weight}
-    of_nodes = {columns.id, columns.label, columns.split, columns.node_name, *columns.features}
+    of_nodes = {columns.id, *columns.labels, columns.split, columns.node_name, *columns.features}
     nodes = source.nodes
+    if nodes and nodes.columns_of_y():
+        of_nodes |= {"label", *nodes.columns_of_y()}  # two readings of one array
     if nodes and (drawing := drawing_columns(nodes, [name for name in nodes.cells if name not in of_nodes])):
         of_nodes.update(drawing)
         report.notes.append(

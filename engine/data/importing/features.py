@@ -16,6 +16,7 @@ from engine.data.importing.lists import read_lists
 from engine.data.importing.numbers import MOST_STRAY_TEXT, read_numbers
 from engine.data.importing.report import Report, some
 from engine.data.importing.table import Table, as_text
+from engine.data.targets import is_known
 from engine.errors import hint
 
 MOST_CATEGORIES = 100
@@ -41,7 +42,7 @@ class _Block(NamedTuple):
 def table_features(
     table: Table, columns: Columns, rows: np.ndarray, size: int, labels: np.ndarray, report: Report
 ) -> tuple[np.ndarray, list[Feature]]:
-    """[size, features], filled and scaled, and what each is. `rows` has each row's node, and `labels` its class."""
+    """[size, features], filled and scaled, and what each is. `rows` has each row's node, and `labels` its targets."""
     blocks, fates, leaks, features = [], defaultdict(list), list[str](), list[Feature]()
     for name in (names := columns.features):
         block, found, keys = _encoded(table, name, name in columns.categories)
@@ -124,7 +125,13 @@ def _one_hot(text: pd.Series) -> _Block:
 
 
 def _gives_away(block: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether each class has one value, and not all the same. With few nodes, that may be chance."""
+    """Whether each class has one value, and not all the same. With few nodes, that may be chance.
+
+    Other targets are given away by a copy of one.
+    """
+    if labels.ndim > 1:
+        pairs = ((block[is_known(y), 0], y[is_known(y)]) for y in labels.T if block.shape[1] == 1)
+        return any(len(y) >= 20 and np.ptp(y) > 0 and np.allclose(x, y, rtol=1e-6, atol=0) for x, y in pairs)
     known, classes = labels >= 0, labels.max(initial=-1) + 1
     if not 0 < block.shape[1] <= MOST_CATEGORIES or classes < 2 or known.sum() < 10 * classes:
         return False

@@ -59,6 +59,11 @@ def guess_label(nodes: Table) -> str | None:
     return min(found, key=found.__getitem__, default=None)
 
 
+def target_columns(nodes: Table) -> list[str]:
+    """By their headers alone, for a label that is said to hold no classes."""
+    return _headed(nodes, (*HEADERS["label"], *_OTHER_LABELS, "y"))
+
+
 def likely_labels(nodes: Table) -> list[str]:
     """Columns that could be the label, to suggest. In a wide table, it is among the first or the last."""
     names = dict.fromkeys([*nodes.cells.columns[:MOST_UNNAMED], *nodes.cells.columns[-MOST_SUGGESTED:]])

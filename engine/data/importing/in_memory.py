@@ -136,6 +136,8 @@ def _targets(
         report.warnings.append("y is one-hot, and was read as several labels a node." + as_classes)
     if kind == "classes" and y[y >= 0].min() == count - 1:
         raise OrreryError(f"Training needs two classes or more, and y has only {count - 1}. Below 0 is no label.")
+    if kind == "multilabel" and not (y == 0).any():
+        raise OrreryError("y has no 0. With several labels a node, 0 is no, 1 is yes, and -1 or NaN is not known.")
     if kind == "classes" and count > LIMITS["classes"]:
         advice = " If it holds numbers to regress, choose a metric for them" + hint(metric="mae") + "."
         raise OrreryError(f"y has the class {count - 1:,}, and the limit is {LIMITS['classes']:,} classes." + advice)

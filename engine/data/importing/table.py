@@ -9,6 +9,7 @@ import pandas as pd
 from engine.errors import OrreryError, quoted, unknown
 
 NONE = "none"  # as a user's choice of column
+OF_Y = "y: "  # starts the header of each column of an array of labels, as it was given
 # The headers that name each role, best first, as `plain_name` spells them.
 HEADERS = {
     "source": ("source", "src", "from", "sourceid", "srcid", "fromid", "fromnodeid", "sourcenode", "node1", "id1", "u"),
@@ -63,6 +64,9 @@ class Table:
             if found := [column for column in self.cells if fold(column) == fold(wanted)]:
                 return str(found[0])
         raise OrreryError(f"{self.name}: {unknown('column', name, list(self.cells)[:30])}")
+
+    def columns_of_y(self) -> list[str]:
+        return [name for name in self.cells if self.is_named and str(name).startswith(OF_Y)]
 
     def label_by_file_name(self, free: list[str]) -> str | None:
         """The one column beside the ids, if it has no name of its own and the file is called as labels.txt is."""

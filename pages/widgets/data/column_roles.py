@@ -11,6 +11,7 @@ from engine.api.import_preview import (
     DATE_ORDERS,
     DECIMAL_MARKS,
     EDGE_ROLES,
+    KIND_TITLES,
     NODE_ROLES,
     NONE,
     Columns,
@@ -33,7 +34,8 @@ _SPELLINGS = {
 }
 _HELP = {
     "id": "With none, the rows are the nodes in order.",
-    "label": "The class that a model learns to predict.",
+    "label": "What a model learns to predict.",
+    "more_labels": "For several labels a node, each a column of 0 and 1, or for several numbers to regress.",
     "split": "A column that says train, val or test.",
     "node_name": "For pictures and exports.",
     "categories": "Features whose numbers are codes, such as postcodes. Each value gets a feature of its own.",
@@ -81,6 +83,7 @@ class RolesForm:
                     chosen |= self._features(nodes, columns)
                 source, columns = find_columns(self._source, chosen) if chosen != self._edits else (source, columns)
                 self._table(nodes, "Nodes", NODE_ROLES, columns, preview)
+                self._label_kind(nodes, columns)
         with below:
             return chosen if self._trial(source, columns, chosen) else None
 
@@ -93,8 +96,12 @@ class RolesForm:
             rivals = next((roles for roles in (EDGE_ROLES, NODE_ROLES) if choice in roles), ())
             for role in (role for role in rivals if value != NONE and self._edits.get(role) == value):
                 del self._edits[role]
-            if choice in NODE_ROLES and value in self._edits.get("categories", ()):
-                self._edits["categories"] = [name for name in self._edits["categories"] if name != value]
+            taken = value if choice == "more_labels" else [value] if choice in NODE_ROLES else []
+            for listed in {"categories", "more_labels"}.intersection(self._edits):
+                self._edits[listed] = [name for name in self._edits[listed] if name not in taken]
+            if choice == "label" and value == NONE:
+                self._edits.pop("more_labels", None)
+                self._edits.pop("label_kind", None)
             self._edits[choice] = value
             if not value:
                 del self._edits[choice]
@@ -122,6 +129,14 @@ class RolesForm:
             is_open = found is None and role in ("source", "target", "id")
             found = None if is_open else NONE if found in (None, BY_ROW) else found
             self._edit(column.selectbox, role, names, found, index=None, placeholder="Choose one")
+
+    def _label_kind(self, nodes: Table, columns: Columns) -> None:
+        left, right = st.columns([2, 3])
+        titles = {kind: title.capitalize() for kind, title in KIND_TITLES.items()}
+        self._edit(left.selectbox, "label_kind", list(titles), format_func=titles.get, index=None, placeholder=FOUND)
+        taken = (columns.id, columns.label, columns.split)
+        offered, found = [name for name in nodes.cells if name not in taken], list(columns.more_labels)
+        self._edit(right.multiselect, "more_labels", offered, found, placeholder="None", disabled=not columns.label)
 
     def _features(self, nodes: Table, columns: Columns) -> dict[str, list[str]]:
         """Those that were found, with the user's edits, which outlast a change of the other columns."""
