@@ -5,8 +5,9 @@ import io
 import re
 import unicodedata
 import zlib
+from collections.abc import Callable
 from pathlib import PurePath
-from typing import IO
+from typing import IO, Any, NamedTuple, NoReturn
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from bs4 import UnicodeDammit
@@ -24,42 +25,34 @@ from engine.data.importing.text_tables import read_text_table
 from engine.data.importing.workbooks import read_workbook
 from engine.errors import OrreryError
 
-FORMATS = (
-    "Orrery reads CSV, TSV, xlsx, Parquet, edge lists, GraphML, GEXF, GML, Pajek, JSON, Matrix Market, "
-    ".mat, .npz, .npy and Planetoid's files."
-)
 _PICKLES = {".pt": "torch", ".pth": "torch", ".pkl": "pandas", ".pickle": "pandas", ".gpickle": "pandas"}
-_OTHER_BYTES = {
-    rb"\x89HDF": "HDF5. Save its arrays with numpy.savez",
-    rb"ARROW1": "a Feather file. Save it as Parquet",
-    rb"\xd0\xcf\x11\xe0": "an old or a locked Office file. Save it as xlsx, without a password",
-    rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|(?s:.{257})ustar[\0 ]": "an archive. Unpack it",
-}
-_OTHER_TEXTS = {  # that would pass for tables
-    "%PDF": "a PDF",
-    r"\s*(strict )?(di)?graph\b[^\n]*\{": "a DOT file",
-    r"(ply|OFF)\n": "a mesh, which belongs on the Meshes page",
-    r"# Created by Octave": f"Octave's text. {RESAVE[:-1]}",
-    r"(?i)\s*nodedef>": "a GDF file. Export it from Gephi as GEXF",
-    r"(?i)\s*dl\b[\s,]+n[rcm]?\s*=": "UCINET's DL. Export it as Pajek",
-    r"(?m)(?:c\b.*\n|\n)*+p (edge|sp|col|max) \d+ \d+$": "a DIMACS file. Save it as an edge list",
-}
 
 File = tuple[Read | Part, list[str]]  # what it holds, and notes on the reading
+
+
+class Format(NamedTuple):
+    """Both functions take the file's name and its content, which is text if `is_text`, and bytes if not."""
+
+    title: str  # as the list of what Orrery reads has it, or "" for one that is only refused
+    matches: Callable[[str, Any], object]
+    read: Callable[[str, Any], Read | Part]
+    is_text: bool = False
 
 
 def read_file(name: str, file: IO[bytes]) -> File:
     try:
         if not (content := _unpacked(name, file)):
             raise OrreryError(f"{name} is empty.")
-        if (read := _read_bytes(name, content)) is not None:
+        if (read := _read(name, content)) is not None:
             return read, []
     except (OSError, EOFError, BadZipFile, zlib.error, RuntimeError, UnicodeError) as error:
         raise OrreryError(f"{name} is truncated or damaged: {error}.") from error
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text, notes = decoded.unicode_markup or "", _encoding_notes(name, decoded)
     del content, decoded
-    return _read_text(name, text), notes
+    read = _read(name, text := _plain(name, text))
+    assert read is not None  # any text is a table
+    return read, notes
 
 
 def _encoding_notes(name: str, decoded: UnicodeDammit) -> list[str]:
@@ -70,48 +63,19 @@ def _encoding_notes(name: str, decoded: UnicodeDammit) -> list[str]:
     return [f"{name} is not UTF-8, so it was read as {encoding.capitalize()}. Check its accented letters."]
 
 
-def _read_bytes(name: str, content: bytes) -> Read | Part | None:
-    if planetoid := planetoid_files.FILE_NAME.match(name):
-        return planetoid_files.read_planetoid_file(name, content, planetoid[2])
-    if (library := _PICKLES.get(PurePath(name).suffix.lower())) or re.match(rb"\x80[\x02-\x05]", content):
-        raise _pickle_refusal(name, library or "pandas")
-    if content.startswith(b"PK\x03\x04"):
-        return _read_zip(name, content)
-    if content.startswith(b"\x93NUMPY"):
-        return read_npy(name, content)
-    if content.startswith(b"PAR1\x15"):
-        return [read_parquet(name, content)]
-    if content[124:128] in (b"\0\1IM", b"\1\0MI", b"\0\2IM"):
-        return read_mat(name, content)
-    if declared := xml_graphs.CODE_PAGE.match(content):
-        return xml_graphs.read_declared_xml(name, content, declared[1].decode())
-    for pattern, kind in _OTHER_BYTES.items():
-        if re.match(pattern, content):
-            raise _wrong_kind(name, kind)
-    return None
+def _read(name: str, content: bytes | str) -> Read | Part | None:
+    """None for bytes of no format, which must then be text."""
+    candidates = (each for each in _FORMATS if each.is_text == isinstance(content, str))
+    return next((each.read(name, content) for each in candidates if each.matches(name, content)), None)
 
 
-def _read_text(name: str, text: str) -> Read | Part:
+def _plain(name: str, text: str) -> str:
     if not re.search(r"\S", text):
         raise OrreryError(f"{name} is empty.")
     if re.search("[\x00-\x08\x0e-\x19]", text[:100_000]) or "\x00" in text:
         raise _wrong_kind(name, "not text, nor another format that Orrery knows")
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    text = unicodedata.normalize("NFC", text)  # or an é from a Mac would not match one from Windows
-    for pattern, kind in _OTHER_TEXTS.items():
-        if re.match(pattern, text[:1000]):
-            raise _wrong_kind(name, kind)
-    if re.match(r"\s*<(\?xml|!|graphml|gexf|html)", text, re.IGNORECASE):
-        return xml_graphs.read_xml(name, text)
-    if re.match(r'\s*[{\[]\s*["{\[\d]', text) or (name.lower().endswith(".json") and "{" in text[:1000]):
-        return read_json(name, text)
-    if pajek.START.match(text):
-        return pajek.read_pajek(name, text)
-    if matrix_market.BANNER.search(text, endpos=1000) or (".mtx" in name.lower() and matrix_market.has_size_line(text)):
-        return matrix_market.read_matrix_market(name, text)
-    if re.search(r'^(?:[ \t]*+\w++ (?:"[^"\n]*+"|[\d.]++))*+[ \t]*+graph\s*\[', text[:10_000], re.MULTILINE):
-        return read_gml(name, text)
-    return [read_text_table(name, text)]
+    return unicodedata.normalize("NFC", text)  # or an é from a Mac would not match one from Windows
 
 
 def _unpacked(name: str, file: IO[bytes]) -> bytes:
@@ -161,3 +125,66 @@ def _pickle_refusal(name: str, library: str) -> OrreryError:
         f"{name} is a pickle, which can run any code, so Orrery does not open it. If you trust it, and it holds a PyG "
         f"Data or a NetworkX graph, run in Python: import engine, {library}; engine.import_graph({loading}, 'my-graph')"
     )
+
+
+def _is_pickle(name: str, content: bytes) -> bool:
+    return PurePath(name).suffix.lower() in _PICKLES or bool(re.match(rb"\x80[\x02-\x05]", content))
+
+
+def _refuse_pickle(name: str, _: bytes) -> NoReturn:
+    raise _pickle_refusal(name, _PICKLES.get(PurePath(name).suffix.lower(), "pandas"))
+
+
+def _is_json(name: str, text: str) -> bool:
+    return bool(re.match(r'\s*[{\[]\s*["{\[\d]', text)) or (name.lower().endswith(".json") and "{" in text[:1000])
+
+
+def _is_matrix_market(name: str, text: str) -> bool:
+    has_banner = bool(matrix_market.BANNER.search(text, endpos=1000))
+    return has_banner or (".mtx" in name.lower() and matrix_market.has_size_line(text))
+
+
+def _is_gml(_: str, text: str) -> bool:
+    return bool(re.search(r'(?m)^(?:[ \t]*+\w++ (?:"[^"\n]*+"|[\d.]++))*+[ \t]*+graph\s*\[', text[:10_000]))
+
+
+def _starts(pattern: Any, within_first: int | None = None) -> Callable[[str, Any], object]:
+    return lambda _, content: re.match(pattern, content[:within_first])
+
+
+def _refused(pattern: bytes | str, kind: str) -> Format:
+    def refuse(name: str, _: object) -> NoReturn:
+        raise _wrong_kind(name, kind)
+
+    return Format("", _starts(pattern, 1000), refuse, isinstance(pattern, str))
+
+
+# The first that matches reads the file. Those of bytes are tried before it is decoded.
+_FORMATS = (
+    Format("Planetoid's files", planetoid_files.is_planetoid_file, planetoid_files.read_planetoid_file),
+    Format("", _is_pickle, _refuse_pickle),
+    Format("xlsx, .npz", _starts(rb"PK\x03\x04"), _read_zip),
+    Format(".npy", _starts(rb"\x93NUMPY"), read_npy),
+    Format("Parquet", _starts(rb"PAR1\x15"), lambda name, content: [read_parquet(name, content)]),
+    Format(".mat", _starts(rb"(?s:.{124})(\0\x01IM|\x01\0MI|\0\x02IM)"), read_mat),
+    Format("", _starts(xml_graphs.CODE_PAGE), xml_graphs.read_declared_xml),
+    _refused(rb"\x89HDF", "HDF5. Save its arrays with numpy.savez"),
+    _refused(rb"ARROW1", "a Feather file. Save it as Parquet"),
+    _refused(rb"\xd0\xcf\x11\xe0", "an old or a locked Office file. Save it as xlsx, without a password"),
+    _refused(rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|(?s:.{257})ustar[\0 ]", "an archive. Unpack it"),
+    _refused("%PDF", "a PDF"),
+    _refused(r"\s*(strict )?(di)?graph\b[^\n]*\{", "a DOT file"),
+    _refused(r"(ply|OFF)\n", "a mesh, which belongs on the Meshes page"),
+    _refused(r"# Created by Octave", f"Octave's text. {RESAVE[:-1]}"),
+    _refused(r"(?i)\s*nodedef>", "a GDF file. Export it from Gephi as GEXF"),
+    _refused(r"(?i)\s*dl\b[\s,]+n[rcm]?\s*=", "UCINET's DL. Export it as Pajek"),
+    _refused(r"(?m)(?:c\b.*\n|\n)*+p (edge|sp|col|max) \d+ \d+$", "a DIMACS file. Save it as an edge list"),
+    Format("GraphML, GEXF", _starts(r"(?i)\s*<(\?xml|!|graphml|gexf|html)"), xml_graphs.read_xml, is_text=True),
+    Format("JSON", _is_json, read_json, is_text=True),
+    Format("Pajek", _starts(pajek.START), pajek.read_pajek, is_text=True),
+    Format("Matrix Market", _is_matrix_market, matrix_market.read_matrix_market, is_text=True),
+    Format("GML", _is_gml, read_gml, is_text=True),
+    Format("CSV, TSV, edge lists", lambda *_: True, lambda name, text: [read_text_table(name, text)], is_text=True),
+)
+_TITLES = [each.title for each in reversed(_FORMATS) if each.title]
+FORMATS = f"Orrery reads {', '.join(_TITLES[:-1])} and {_TITLES[-1]}."

@@ -18,7 +18,12 @@ class PlanetoidPart(Part):
     pass
 
 
-def read_planetoid_file(name: str, content: bytes, part: str) -> PlanetoidPart:
+def is_planetoid_file(name: str, _: bytes) -> bool:
+    return bool(FILE_NAME.match(name))
+
+
+def read_planetoid_file(name: str, content: bytes) -> PlanetoidPart:
+    part = FILE_NAME.findall(name)[0][1]
     try:
         with fitting(name):
             return PlanetoidPart(name, {part: read_part(part, content)})

@@ -23,8 +23,10 @@ _KEPT = {"graph": (), "node": ("id", "label"), "attributes": ("class",)}  # the 
 _DROPPED = ("edge", "color", "size", "position", "shape", "thickness", "spells", "parents", "port")
 
 
-def read_declared_xml(name: str, content: bytes, code_page: str) -> Source:
+def read_declared_xml(name: str, content: bytes) -> Source:
     """XML whose first line names its code page. An editor may since have saved it in another, and left that line."""
+    declared = CODE_PAGE.match(content)
+    code_page = declared[1].decode() if declared else "utf-8"
     return read_xml(name, UnicodeDammit(content, user_encodings=["utf-8", code_page, "cp1252"]).unicode_markup or "")
 
 
