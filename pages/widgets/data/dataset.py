@@ -42,7 +42,11 @@ def dataset_view(config: NodeConfig, side: DeltaGenerator) -> None:
             show_warning(warning)
 
     sample, positions = drawing(config)
-    show_chart(graph_figure(sample, positions), f"graph-{graph.checksum}", f"The graph, coloured by its {groups}")
+    show_chart(
+        graph_figure(sample, positions, facts.grouping),
+        f"graph-{graph.checksum}",
+        f"The graph, coloured by its {groups}",
+    )
     parts = f"{counted(facts.components, 'component')} and {counted(facts.isolated, 'isolated node')}."
     origin = "come from the edges alone" if sample.places is None else "are the superpixels' centres"
     st.caption(escape_markdown(f"{parts} The positions {origin}. {sample.note}"))
