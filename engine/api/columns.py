@@ -6,12 +6,12 @@ from typing import Any
 from engine.api.access import require_writable
 from engine.api.graphs import existing_graph, free_name, is_in_use, naming, unclaimed_name
 from engine.data.imported import ImportedGraph
-from engine.data.importing.assembly import assemble, facts_of
-from engine.data.importing.columns import EDGE_ROLES, NODE_ROLES, as_chosen, understand
-from engine.data.importing.keeping import MOST_KEPT_CELLS, kept_source
+from engine.data.importing.assembly.graph import assemble, facts_of
+from engine.data.importing.assembly.keeping import MOST_KEPT_CELLS, kept_source
+from engine.data.importing.inference.columns import EDGE_ROLES, NODE_ROLES, as_chosen, understand
 from engine.data.importing.table import NONE, Source
-from engine.data.origins import Origin, origin_of
-from engine.data.stored_graph import write_graph
+from engine.data.stored.graph_file import write_graph
+from engine.data.stored.origins import Origin, origin_of
 from engine.errors import OrreryError, hint, unknown
 
 CHOICES = (*EDGE_ROLES, *NODE_ROLES, "label_kind", "features", "categories", "decimal", "dates")

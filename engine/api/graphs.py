@@ -11,7 +11,7 @@ from engine.api.access import require_writable
 from engine.api.runs import delete_runs, open_store
 from engine.data.catalogue import RESERVED_NAMES
 from engine.data.imported import NAME, ImportedGraph, about, graph_path, imported_names, is_imported
-from engine.data.origins import prune_tables
+from engine.data.stored.origins import prune_tables
 from engine.data.zips import is_lost
 from engine.errors import OrreryError, hint, quoted, unknown
 from engine.experiments.grid import renamed_title

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from engine.api.access import require_writable
-from engine.data.importing.adjacency import EDGE_FORMATS
-from engine.data.importing.assembly import assemble, no_classes_warning
-from engine.data.importing.columns import EDGE_ROLES, NODE_ROLES, Columns, understand
-from engine.data.importing.dates import DATE_ORDERS
-from engine.data.importing.files import FORMATS, File
-from engine.data.importing.ids import BY_ROW
+from engine.data.importing.assembly.graph import assemble, no_classes_warning
+from engine.data.importing.assembly.parts import files_source
+from engine.data.importing.formats.files import FORMATS, File
+from engine.data.importing.inference.adjacency import EDGE_FORMATS
+from engine.data.importing.inference.columns import EDGE_ROLES, NODE_ROLES, Columns, understand
+from engine.data.importing.inference.dates import DATE_ORDERS
+from engine.data.importing.inference.ids import BY_ROW
+from engine.data.importing.inference.numbers import DECIMAL_MARKS
+from engine.data.importing.inference.pairing import Layout
 from engine.data.importing.limits import LIMITS
-from engine.data.importing.numbers import DECIMAL_MARKS
-from engine.data.importing.pairing import Layout
-from engine.data.importing.parts import files_source
 from engine.data.importing.report import Report
 from engine.data.importing.table import NONE, Source, Table, as_text
 from engine.data.targets import KIND_TITLES

@@ -11,17 +11,17 @@ import networkx as nx
 from engine.api.access import require_server_paths, require_writable
 from engine.api.graphs import free_name, naming, unclaimed_name
 from engine.data.imported import ImportedGraph
-from engine.data.importing.adjacency import EDGE_LIST
-from engine.data.importing.assembly import assemble, facts_of
-from engine.data.importing.columns import as_chosen, understand
-from engine.data.importing.files import File, read_file
-from engine.data.importing.keeping import keep, packed
-from engine.data.importing.networks import network_source
-from engine.data.importing.pairing import Layout
-from engine.data.importing.parts import files_source
+from engine.data.importing.assembly.graph import assemble, facts_of
+from engine.data.importing.assembly.keeping import keep, packed
+from engine.data.importing.assembly.parts import files_source
+from engine.data.importing.formats.files import File, read_file
+from engine.data.importing.formats.networks import network_source
+from engine.data.importing.inference.adjacency import EDGE_LIST
+from engine.data.importing.inference.columns import as_chosen, understand
+from engine.data.importing.inference.pairing import Layout
 from engine.data.importing.table import Source
-from engine.data.origins import Origin, prune_tables
-from engine.data.stored_graph import write_graph
+from engine.data.stored.graph_file import write_graph
+from engine.data.stored.origins import Origin, prune_tables
 from engine.errors import OrreryError
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def import_chosen(graph: object, name: str, layout: Layout, chosen: Mapping[str,
             layout = replace(layout, edge_format=EDGE_LIST)
         found = files_source([_read_path(path) for path in paths], layout)
     else:
-        from engine.data.importing.pyg import data_source
+        from engine.data.importing.formats.pyg import data_source
 
         found = data_source(graph)
     return store_source(found, name, chosen)

@@ -10,11 +10,11 @@ from torch_geometric.data import Data
 from engine.api.access import require_writable
 from engine.api.graphs import naming, unclaimed_name
 from engine.data.imported import about, graph_path
-from engine.data.imported_files import as_data
-from engine.data.importing.assembly import facts_of
-from engine.data.importing.in_memory import graph_to_predict, graph_to_train
+from engine.data.importing.assembly.graph import facts_of
+from engine.data.importing.assembly.in_memory import graph_to_predict, graph_to_train
 from engine.data.importing.report import Report
-from engine.data.stored_graph import StoredGraph, write_graph
+from engine.data.stored.graph_file import StoredGraph, write_graph
+from engine.data.stored.reading import as_data
 from engine.data.targets import TargetKind
 from engine.data.zips import is_lost
 from engine.errors import OrreryError

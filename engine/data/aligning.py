@@ -6,13 +6,13 @@ from contextlib import suppress
 import numpy as np
 
 from engine.data.catalogue import is_built_in
-from engine.data.feature_origins import Feature, scaled, stated_features, unscaled
 from engine.data.imported import about
-from engine.data.importing.assembly import assemble
-from engine.data.importing.columns import understand
-from engine.data.importing.keeping import kept_source
+from engine.data.importing.assembly.graph import assemble
+from engine.data.importing.assembly.keeping import kept_source
+from engine.data.importing.inference.columns import understand
 from engine.data.importing.report import some
-from engine.data.origins import origin_of
+from engine.data.stored.feature_origins import Feature, scaled, stated_features, unscaled
+from engine.data.stored.origins import origin_of
 from engine.errors import OrreryError
 
 

@@ -58,7 +58,7 @@ def _imported_spec(name: str) -> DatasetSpec:
         name,
         "A Data that you trained on." if facts.as_given else "A graph that you imported.",
         "",
-        "engine.data.imported_files:read_graph",
+        "engine.data.stored.reading:read_graph",
         ("public", *drawn) if facts.splits else tuple(drawn),
         nodes=facts.nodes,
         features="other" if not facts.bag_of_words else "given words" if facts.as_given else "words",

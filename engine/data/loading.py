@@ -14,7 +14,7 @@ from torch_geometric.data import Data
 from engine.data.catalogue import dataset_spec
 from engine.data.files import Progress, locate
 from engine.data.large import supplied_path
-from engine.data.readers import read_split
+from engine.data.readers.benchmarks import read_split
 from engine.data.spec import DatasetSpec, split_seed_of
 from engine.data.splits import DRAWN_SPLITS, drawn_split
 from engine.data.targets import is_labelled

@@ -13,8 +13,8 @@ from torch.testing import assert_close
 from torch_geometric.nn import GCNConv
 
 import engine
-from engine.data.feature_origins import FEATURES
 from engine.data.imported import graph_path
+from engine.data.stored.feature_origins import FEATURES
 from engine.models.inputs import Inputs
 from engine.models.network import build_network
 from engine.models.own.offered import OFFERED

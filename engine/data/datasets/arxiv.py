@@ -8,7 +8,7 @@ SPECS = (
         "Arxiv",
         "Computer science papers on arXiv, joined by citations. The older ones are for training.",
         "ogbn-arxiv: Hu et al. 2020 (ODC-BY); Wang et al. 2020.",
-        "engine.data.large_readers:read_arxiv",
+        "engine.data.readers.large:read_arxiv",
         ("public", *GENERATED_SPLITS),
         supplied=Supplied(
             ("arxiv.zip", "arxiv", "ogbn_arxiv"),

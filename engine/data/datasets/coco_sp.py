@@ -12,7 +12,7 @@ SPECS = (
         "COCO-SP",
         "The superpixels of one photograph, joined where they touch, and classed by the object that they show.",
         "Dwivedi et al. 2022; labels by COCO's annotators, Lin et al. 2014 (CC BY 4.0).",
-        "engine.data.large_readers:read_coco_sp",
+        "engine.data.readers.large:read_coco_sp",
         ("sparse", "random", "balanced"),
         supplied=Supplied(
             ("coco-sp/raw",),

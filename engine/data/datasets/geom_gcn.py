@@ -18,7 +18,7 @@ def _geom_gcn(name: str, title: str, summary: str, credit: str, folder: str, sou
         title,
         summary,
         credit,
-        "engine.data.readers:read_geom_gcn",
+        "engine.data.readers.benchmarks:read_geom_gcn",
         ("geom-gcn", *GENERATED_SPLITS),
         FileSet(folder, f"{source}/new_data/{stem}", ("out1_node_feature_label.txt", "out1_graph_edges.txt")),
         ten_splits(folder, stem),

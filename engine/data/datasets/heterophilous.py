@@ -3,7 +3,7 @@
 from engine.data.spec import GENERATED_SPLITS, SPLITS, Checksum, DatasetSpec, FileSet
 
 _SOURCE = "yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318/data"
-_READER = "engine.data.readers:read_npz"
+_READER = "engine.data.readers.benchmarks:read_npz"
 _SPLITS = ("public", *GENERATED_SPLITS)
 _CREDIT = "Platonov et al. 2023 (MIT licence)."
 _UNREAD = "Orrery has never read the real file: its reader is tested on others of the same layout."

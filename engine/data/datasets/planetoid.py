@@ -35,7 +35,7 @@ def _planetoid(title: str, summary: str, collectors: str, nodes: int) -> Dataset
         title,
         summary,
         f"{collectors}; Yang, Cohen and Salakhutdinov 2016 (MIT licence); geom-gcn splits by Pei et al. 2020.",
-        "engine.data.readers:read_planetoid",
+        "engine.data.readers.benchmarks:read_planetoid",
         SPLITS,
         FileSet(f"Planetoid/{title}/raw", _SOURCE, tuple(f"ind.{name}.{part}" for part in PARTS)),
         ten_splits(f"Planetoid/{title}/geom-gcn/raw", name),

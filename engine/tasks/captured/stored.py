@@ -4,7 +4,7 @@ from typing import Any
 
 from engine.data.graphs import make_graph, undirected_edges
 from engine.data.loading import with_split
-from engine.data.stored_graph import is_graph
+from engine.data.stored.graph_file import is_graph
 from engine.data.targets import target_kind
 from engine.errors import OrreryError
 from engine.models.capture import Capture

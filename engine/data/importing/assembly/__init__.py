@@ -1,0 +1,1 @@
+"""Make the graph that is stored from what was read and understood."""

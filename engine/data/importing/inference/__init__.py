@@ -1,0 +1,1 @@
+"""Find out what tables hold: their headers, their columns' roles and their cells' values."""

@@ -1,0 +1,117 @@
+"""The columns that no header names, found from their cells. What the cells leave open stays None, for the user."""
+
+import re
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from engine.data.importing.inference.numbers import is_number, read_numbers, rough_numbers
+from engine.data.importing.limits import LIMITS
+from engine.data.importing.table import HEADERS, MASK_HEADERS, ROLE_WORDS, Table, as_text, is_row_number, plain_name
+
+MOST_UNNAMED = 4  # columns among which the ends are sought
+MOST_SUGGESTED = 20
+SAMPLED_ROWS = 10_000
+EARLIEST_TIMESTAMP = 1e8
+_OTHER_LABELS = ("target", "mltarget", "labels", "classlabel", "nodelabel", "modularityclass")  # if they hold classes
+_LABEL_HINT = re.compile("^y$|label|class|target|categor|group|communit|cluster|type|kind")
+_SPLITS = (*HEADERS["split"], *(header for headers in MASK_HEADERS for header in headers))
+_CAPTIONS = ("label", "name", "title", "caption", "fullname", "displayname")
+_DRAWING = ({"r", "g", "b"}, {"shape_type"})  # Gephi's colours and yEd's shapes, with which come places and sizes
+
+
+def guess_ends(edges: Table, free: Sequence[str]) -> list[str]:
+    """The first two columns, unless another pair shares more ids or the rest is text."""
+    names = [name for name in free if not is_row_number(name)]
+    if names[1:2] == [f"{name} (2)" for name in names[:1]] and names:  # both ends had one header
+        return names[:2]
+    if not 2 < len(names) <= MOST_UNNAMED:
+        return names if len(names) == 2 else []
+    sample = Table(edges.name, edges.cells.iloc[:SAMPLED_ROWS], decimal_comma=edges.decimal_comma)
+    is_numeric = [not rough_numbers(sample, name).is_text.any() for name in names]
+    if all(is_numeric) and not edges.has_header:
+        return names[:2]
+    ids = {name: set(as_text(sample.cells[name])) for name in names}
+    first, *others = (len(ids[one] & ids[other]) for one, other in combinations(names, 2))
+    return names[:2] if first >= max(others) and (first or all(is_numeric[2:])) else []
+
+
+def guess_weight(edges: Table, free: Sequence[str]) -> str | None:
+    if edges.has_header or len(free) != 1:
+        return None
+    values, is_text = read_numbers(edges, free[0])
+    return None if is_text.any() or (values > EARLIEST_TIMESTAMP).all() else free[0]
+
+
+def guess_label(nodes: Table) -> str | None:
+    """One that differs for every node is a caption, as in Gephi's files, unless it is a measurement."""
+    found = {}
+    for name in _headed(nodes, HEADERS["label"]):
+        text, (values, is_text) = as_text(nodes.cells[name]), rough_numbers(nodes, name)
+        labels = text[text.ne("")] if is_text.any() else pd.Series(values).dropna()
+        is_id = nodes.unit == "node" or text.equals(nodes.cells[nodes.column_for("id") or nodes.cells.columns[0]])
+        is_measured = not is_text.any() and ((labels % 1 > 0).any() or not is_id)
+        if len(labels) and (is_measured or not labels.is_unique or len(labels) < 3):
+            found[name] = labels.nunique() > len(labels) / 2
+    found |= {name: False for name in _headed(nodes, _OTHER_LABELS) if _has_classes(nodes, name)}
+    return min(found, key=found.__getitem__, default=None)
+
+
+def target_columns(nodes: Table) -> list[str]:
+    """By their headers alone, for a label that is said to hold no classes."""
+    return _headed(nodes, (*HEADERS["label"], *_OTHER_LABELS, "y"))
+
+
+def likely_labels(nodes: Table) -> list[str]:
+    """Columns that could be the label, to suggest. In a wide table, it is among the first or the last."""
+    names = dict.fromkeys([*nodes.cells.columns[:MOST_UNNAMED], *nodes.cells.columns[-MOST_SUGGESTED:]])
+    found = [name for name in names if plain_name(name) not in _SPLITS and _has_classes(nodes, name)]
+    return sorted(found, key=lambda name: not _LABEL_HINT.search(plain_name(name)))
+
+
+def guess_node_name(nodes: Table, free: Sequence[str], ids: str | None) -> str | None:
+    """A caption for each node. Under a header that could be a feature's, it must never repeat."""
+    for name in (name for name in _headed(nodes, _CAPTIONS) if name in free):
+        text = as_text(nodes.cells[name])
+        filled = text[text.ne("")]
+        is_distinct = filled.nunique() > len(filled) / 2 if plain_name(name) in _CAPTIONS[:2] else filled.is_unique
+        is_copy = ids in nodes.cells and text.equals(as_text(nodes.cells[ids]))
+        if is_distinct and not is_copy and not is_number(filled).all():
+            return name
+    return None
+
+
+def _headed(nodes: Table, headers: Sequence[str]) -> list[str]:
+    names = {str(name): plain_name(name) for name in nodes.cells}
+    return [name for header in headers for name, plain in names.items() if plain == header]
+
+
+def _has_classes(nodes: Table, name: str) -> bool:
+    text = as_text(nodes.cells[name])
+    if not 2 <= text[text.ne("")].nunique() <= min(text.ne("").sum() / 2, LIMITS["classes"]):
+        return False
+    values = rough_numbers(nodes, name).values
+    return not (values[np.isfinite(values)] % 1).any()
+
+
+def guess_split(nodes: Table, free: Sequence[str]) -> str | None:
+    words = {"", *(word for role in ROLE_WORDS for word in role)}
+    texts = (name for name in free if str(nodes.cells[name].iloc[0]).lower() in {*words, "nan", "none"})
+    found = ((name, set(as_text(nodes.cells[name]).str.lower())) for name in texts)
+    return next((name for name, cells in found if cells <= words and len(cells - {""}) > 1), None)
+
+
+def guess_features(nodes: Table, free: Sequence[str], ids: str | None) -> tuple[str, ...]:
+    """Row numbers and a drawing's colours can give the label away, as can a second label under its usual header."""
+    reserved = {header for role in ("id", "label", "split") for header in HEADERS[role]} | {"idattribute"}
+    drawing = drawing_columns(nodes, free)
+    names = (name for name in free if plain_name(name) not in reserved and not (name in drawing or is_row_number(name)))
+    return tuple(name for name in names if ids not in nodes.cells or not nodes.cells[name].equals(nodes.cells[ids]))
+
+
+def drawing_columns(nodes: Table, free: Sequence[str]) -> list[str]:
+    if nodes.unit != "node" or not any(keys <= set(free) for keys in _DRAWING):
+        return []
+    return [name for name in free if plain_name(name) in ("r", "g", "b", "x", "y", "z", "size", "shapetype")]

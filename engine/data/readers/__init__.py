@@ -1,0 +1,1 @@
+"""Read or generate the graphs of Orrery's own datasets."""

@@ -1,0 +1,1 @@
+"""The file of an imported graph, and what it says of its origin."""
