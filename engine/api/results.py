@@ -1,6 +1,7 @@
 """The stored runs that a caller means, by an id, a Run or the table of a sweep. Importing this loads no PyTorch."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -10,9 +11,10 @@ from engine.api.runs import get_run, open_store
 from engine.api.sweeps import sweep_state
 from engine.errors import OrreryError, quoted
 from engine.experiments.comparison import REPEATS, grouped, with_metric
+from engine.models.registry import model_title
 from engine.runs.run import Run
 from engine.runs.sweeps import is_sweep_id
-from engine.tasks.captured.task import UNNAMED
+from engine.tasks.captured.task import UNNAMED, CapturedConfig
 
 _FIELDS = ("status", "metric", "val_score", "test_score", "test_accuracy", "test_macro_f1", "best_epoch", "seconds")
 
@@ -48,12 +50,24 @@ def compared_runs(*sources: object) -> tuple[list[Run], list[str]]:
             named += columns
     if not runs:
         raise OrreryError("This needs runs that have ended, and there are none.")
-    _require_named_graphs(chosen := list(runs.values()))
+    _require_named_graphs(chosen := _named_apart(list(runs.values())))
     return chosen, _telling_apart(chosen, named)
 
 
 def _listed(source: Any) -> list[object]:
     return list(source) if is_list_like(source) and not isinstance(source, pd.DataFrame | Mapping) else [source]
+
+
+def _named_apart(runs: Sequence[Run]) -> list[Run]:
+    """A watched GCN is another model than the GCN that Orrery trained."""
+    trained = [run.config for run in runs if not isinstance(run.config, CapturedConfig)]
+    taken = {name for config in trained for name in (config["model"], model_title(config["model"]))}
+    return [
+        replace(run, config=type(run.config)({**run.config, "model": f"{run.config['model']} (yours)"}))
+        if isinstance(run.config, CapturedConfig) and run.config["model"] in taken
+        else run
+        for run in runs
+    ]
 
 
 def _require_named_graphs(runs: Sequence[Run]) -> None:

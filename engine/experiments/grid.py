@@ -10,8 +10,7 @@ from itertools import accumulate, product
 from engine.errors import OrreryError
 from engine.experiments.comparison import REPEATS
 from engine.models.lookup import reference_of
-from engine.models.own.arguments import PREFIX
-from engine.options import Value
+from engine.options import PREFIX, Value
 from engine.tasks.nodes.config import NodeConfig
 from engine.training.config import RunConfig, TrainingConfig, as_text, flags
 

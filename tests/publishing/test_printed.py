@@ -95,7 +95,7 @@ def test_bad_requests_leave_the_old_file(swept, tmp_path):
     (file := tmp_path / "old.pdf").write_text("kept")
     run_id, sweep_id = swept.run_id[0], swept.attrs["sweep_id"]
     for arguments, told in (
-        (("figure", "depth", run_id), "needs a sweep's id"),
+        (("figure", "depth", run_id), "two depths"),
         (("figure", "strip", sweep_id), "There is no run"),
         (("figure", "stirp", run_id), "Did you mean 'strip'"),
         (("figure", "spectrum", run_id, run_id), "takes one run"),

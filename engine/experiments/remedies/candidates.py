@@ -5,9 +5,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from engine.errors import OrreryError
-from engine.models.own.arguments import PREFIX
 from engine.models.registry import is_known
-from engine.options import Settings
+from engine.options import PREFIX, Settings
 from engine.tasks.nodes.config import NodeConfig
 
 

@@ -142,6 +142,9 @@ def _caption(runs: Sequence[Run], unscored: int, measure: str, usual: int, line:
     text = f"{quantity_for(measure, runs).title}{where}: {how}. The best mean of each {line} is in bold."
     if lower := {metric_title(run.metric) for run in runs if not quantity_for(measure, [run]).higher_is_better}:
         text += f" For {' and '.join(sorted(lower))}, lower is better."
+    seeded = [run.config for run in runs if "seed" in run.config]
+    if repeats := len(seeded) - len(set(seeded)):
+        text += f" Counted although another has the same settings and seed: {counted(repeats, 'run')}."
     if diverged := sum(run.status == "diverged" and run.best_epoch is not None for run in runs):
         text += f" Scored at the best epoch before diverging: {counted(diverged, 'run')}."
     return text + (f" Left out for lack of a score: {counted(unscored, 'run')}." if unscored else "")
