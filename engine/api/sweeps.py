@@ -50,9 +50,9 @@ def run_sweep(
             raise OrreryError(f"Sweep {sweep_id} is already running.")
         from engine.experiments.driver import drive
 
-        new = list(map(store.get, drive(store, sweep_id, workers, ray, on_tick, on_epoch)))
+        stopped = drive(store, sweep_id, workers, ray, on_tick, on_epoch)
     state = sweep_state(sweep_id)
-    found = {run.config: run for run in (*state.runs, *new)}
+    found = {run.config: run for run in (*state.runs, *stopped)}
     return replace(state, runs=[found[config] for config in state.sweep.configs if config in found])
 
 

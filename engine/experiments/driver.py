@@ -12,6 +12,7 @@ from engine.experiments.ray_pool import RayPool
 from engine.models.lookup import needs_this_process, require_code
 from engine.runs.detached import Outcome, store_outcome
 from engine.runs.execution import with_config
+from engine.runs.run import Run
 from engine.runs.store import Store
 from engine.runs.sweeps import get_sweep, mark_sweep, runs_of, stop_requested
 from engine.training.config import RunConfig
@@ -27,8 +28,8 @@ OnTick = Callable[[bool], bool | None]
 
 def drive(
     store: Store, sweep_id: str, workers: int | None, ray: str | None, on_tick: OnTick, on_epoch: OnEpoch | None = None
-) -> list[str]:
-    """Train what has not settled, and give the new runs' ids. The caller must own the sweep.
+) -> list[Run]:
+    """Train what has not settled, and give the runs that `on_epoch` stopped. The caller must own the sweep.
 
     A stop loses only the runs in training. `on_epoch` is called live, since this process then trains, unless there are
     several workers. Their epochs arrive with each run's end.
@@ -37,7 +38,7 @@ def drive(
     settled = {config for config, run in runs_of(store, configs).items() if run.settled}
     if not (waiting := [config for config in configs if config not in settled]):
         return []
-    size, run_ids = workers or 1, list[str]()
+    size, stopped = workers or 1, list[Run]()
     try:
         require_code(*waiting)  # so that nothing starts if a model's code is missing, or has changed
         with closing(_pool(waiting, workers, ray, on_epoch)) as pool:
@@ -46,18 +47,15 @@ def drive(
             for config, outcome in _train_all(
                 pool, jobs, lambda ended: on_tick(ended) or stop_requested(store, sweep_id)
             ):
-                run_ids.append(store_outcome(store, config, outcome))
+                run_id = store_outcome(store, config, outcome)
+                if outcome.status == "stopped":
+                    stopped.append(store.get(run_id))
                 if on_epoch and not isinstance(pool, InlinePool):
                     _tell(with_config(on_epoch, config), outcome)
     except OrreryError as error:
         mark_sweep(store, sweep_id, size, str(error))
         raise
-    return run_ids
-
-
-def needs_caller(config: RunConfig) -> bool:
-    """Whether the run has a class or a function that only this process knows."""
-    return needs_this_process(config) or bool(functions_in(config))
+    return stopped
 
 
 def _pool(waiting: Sequence[RunConfig], workers: int | None, ray: str | None, on_epoch: OnEpoch | None) -> Pool:
@@ -66,7 +64,7 @@ def _pool(waiting: Sequence[RunConfig], workers: int | None, ray: str | None, on
         raise OrreryError("Only this process knows a class or a function. For workers, name it as FILE.py:Name.")
     if wants_workers and any(map(functions_in, waiting)):
         raise OrreryError("Only this process knows a loss or an optimizer that is a function. Leave the workers out.")
-    if not wants_workers and (on_epoch or any(map(needs_caller, waiting))):
+    if not wants_workers and (on_epoch or any(needs_this_process(each) or functions_in(each) for each in waiting)):
         return InlinePool(on_epoch)
     devices = {config["device"] for config in waiting}
     if not ray:
