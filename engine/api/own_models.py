@@ -2,20 +2,27 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from engine.api.access import require_writable
+from engine.data.spec import SPLIT_SEED
 from engine.errors import OrreryError, quoted
 from engine.models.lookup import has_changed
 from engine.models.own import offered
-from engine.models.own.arguments import PREFIX, as_settings
-from engine.models.own.model import IN_PYTHON, OwnModel, is_own
+from engine.models.own.arguments import as_settings
+from engine.models.own.model import ADJACENCY, NAMED, OwnModel, is_own, is_passed, own_title
 from engine.models.registry import MODELS
+from engine.options import is_argument
 from engine.runs.run import Run
 from engine.tasks.nodes.config import OPTIONS, declared_options
+from engine.training.config import CLIP, NODE_RECIPE, OPTIMIZER, SCHEDULE, WARMUP
+from engine.training.functions import FUNCTION_SETTINGS
 
 __all__ = [
+    "Model",
+    "argument_settings",
+    "given_name",
     "has_changed",
     "model_settings",
     "named_models",
@@ -23,53 +30,76 @@ __all__ = [
     "require_code",
     "serve_models",
     "serves_models",
-    "settings_of",
+    "sorted_options",
 ]
 
+Model = str | Callable[..., Any] | Mapping[str, Callable[..., Any]]
 
-def named_models(models: Sequence[Any]) -> list[str]:
-    """The names by which settings know them. Each that is a user's own is imported."""
+# Words that constructors use too. As a keyword, one goes to a model that names it, unless `set` already gives it.
+_YIELDING = {option.name for option in (OPTIMIZER, SCHEDULE, WARMUP, CLIP, *NODE_RECIPE, SPLIT_SEED, ADJACENCY)}
+
+
+def named_models(models: Iterable[Any]) -> list[str]:
+    """The names by which settings know them. Each that is a user's own is imported. A dict gives its values names."""
     names, found = [], list[OwnModel]()
-    for model in dict.fromkeys(models):
+    for title, model in (pair for x in models for pair in (x.items() if isinstance(x, Mapping) else [(None, x)])):
+        if isinstance(model, str) and title is not None and str(title).lower() != model.lower():
+            raise OrreryError(f"Only a class or a function can be given a name. List {quoted(model)} beside the dict.")
         if isinstance(model, str) and not is_own(model) and not model.endswith(".py"):
             names.append(model)
             continue
         require_writable("train")
-        found += (choice := offered.offer(model.strip()) if isinstance(model, str) else [offered.offer_object(model)])
+        choice = offered.offer(model.strip()) if isinstance(model, str) else [offered.offer_object(model, title)]
         if len(choice) > 1:
             raise OrreryError(f"{model} has several models. Name one: {', '.join(each.reference for each in choice)}.")
+        found += choice
         names.append(choice[0].name)
     _require_distinct(found)
-    return names
+    return list(dict.fromkeys(names))
+
+
+def given_name(name: str) -> str:
+    """A model's name as the user gave it."""
+    return name.removeprefix(f"{NAMED}:")
 
 
 def model_settings(model: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     """For a call from Python. A model's own arguments may be in `set`, or stand among the options."""
-    name = None if model is None else named_models([model])[0]
-    return {"model": name, **settings_of(name, options)}
+    name = None if model is None else _one(model)
+    ours, arguments = sorted_options(name, options)
+    return {"model": name, **ours, **argument_settings(arguments)}
 
 
-def settings_of(name: str | None, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The same without the model, for a name that `named_models` gave."""
+def sorted_options(name: str | None, options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Orrery's options, and the arguments of the model, whose name `named_models` gave."""
     arguments, given = options.get("set") or {}, {name: x for name, x in options.items() if name != "set"}
     if not isinstance(arguments, Mapping):
         raise OrreryError(f"set must be a dict of the model's arguments, not {type(arguments).__name__}.")
-    if name is None or not is_own(name):
-        return given | _written(arguments)
-    ours, takes = {option.name for option in declared_options({"model": name})}, offered.OFFERED[name]
-    loose = {
-        key: x
-        for key, x in given.items()
-        if key not in ours and key.isidentifier() and (key in takes.parameters or key not in OPTIONS)
-    }
-    return {key: x for key, x in given.items() if key not in loose} | _written(loose | dict(arguments))
+    if name is None or not (model := offered.OFFERED.get(name)):
+        return given, dict(arguments)
+    ours = {option.name for option in declared_options({"model": name})} - _YIELDING
+    ours |= {key for key in FUNCTION_SETTINGS if callable(given.get(key))}
+    named = {key for key in given if key in model.parameters and not (key in arguments and key in OPTIONS)}
+    loose = {key for key in given.keys() - ours if key.isidentifier() and (key in named or key not in OPTIONS)}
+    return (
+        {key: x for key, x in given.items() if key not in loose},
+        {key: x for key, x in given.items() if key in loose} | dict(arguments),
+    )
+
+
+def argument_settings(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Text from Python stays text, and None is a value."""
+    settings = as_settings(arguments)
+    return {name: repr(x) if is_argument(name) and isinstance(x, str | None) else x for name, x in settings.items()}
 
 
 def require_code(run: Run, model: Any = None) -> None:
     """Refuse to rebuild a run of a user's model without its very code. Only the caller's `model` is imported."""
     name = run.config["model"]
-    if model is not None and (given := named_models([model])[0]) != name:
-        raise OrreryError(f"Run {run.run_id} is of the model {name}, and not of {given}.")
+    if callable(model) and name != given_name(name):
+        model = {given_name(name): model}
+    if model is not None and (given := _one(model)) != name:
+        raise OrreryError(f"Run {run.run_id} is of the model {given_name(name)}, and not of {given_name(given)}.")
     if not is_own(name):
         if run.dataset and name not in MODELS:
             raise OrreryError(f"This Orrery has no model {quoted(name)}.")
@@ -77,11 +107,12 @@ def require_code(run: Run, model: Any = None) -> None:
     offered.refresh()
     if name not in offered.OFFERED:
         cure = "Pass its class or function as model=..."
-        if not name.startswith(f"{IN_PYTHON}:"):
+        if not is_passed(name):
             cure = f"Name its file: --model in a command, model= in Python, or orrery app --models {name}."
         raise OrreryError(f"Run {run.run_id} needs the code of {name}, which a stored run never imports. {cure}")
     if has_changed(run.config):
-        raise OrreryError(f"The code of {name} has changed since run {run.run_id}. Give it as it was then.")
+        what, how = (", or what it binds,", ", as model=...") if is_passed(name) else ("", ".")
+        raise OrreryError(f"The code of {name}{what} has changed since run {run.run_id}. Give it as it was then{how}")
 
 
 def serve_models(references: Sequence[str]) -> None:
@@ -100,15 +131,19 @@ def refresh_models() -> list[str]:
     return list(offered.refresh().values())
 
 
-def _written(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Text from Python stays text, and None is a value."""
-    settings = as_settings(arguments)
-    return {
-        name: repr(x) if name.startswith(PREFIX) and isinstance(x, str | None) else x for name, x in settings.items()
-    }
+def _one(model: Any) -> str:
+    if isinstance(model, Mapping) and len(model) != 1:
+        raise OrreryError(f"Give one model, as {{name: model}}, and not {len(model)}. engine.sweep takes several.")
+    return named_models([model])[0]
 
 
 def _require_distinct(models: Sequence[OwnModel]) -> None:
     for model in models:
-        if offered.OFFERED[model.name].digest != model.digest:
-            raise OrreryError(f"Two different files give the model {model.name}. Rename one of them.")
+        if offered.OFFERED[model.name].digest == model.digest:
+            continue
+        if is_passed(model.name):
+            raise OrreryError(
+                f"Two different models are both called {own_title(model.name)}. "
+                'Give each a name of its own, as {"first": ..., "second": ...}.'
+            )
+        raise OrreryError(f"Two different files give the model {model.name}. Rename one of them.")

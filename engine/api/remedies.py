@@ -56,6 +56,13 @@ def remedy(run_id: str, *, minutes: float = 10) -> Remedies:
 
     They are chosen on validation alone, within `minutes`, and the winners are confirmed on three seeds.
     Called again, it resumes. A model of your own is kept only if this process has trained that very code.
+
+    Args:
+        run_id: A node-level run that Orrery trained.
+        minutes: The most time that the search may take.
+
+    Returns:
+        The `Remedies` that were tried, with their winners.
     """
     return search(run_id, minutes)
 
@@ -97,7 +104,7 @@ def missing_code(run: Run) -> str | None:
     except OrreryError:
         return (
             f"The code of {run.config['model']}, as it was in this run, is not loaded, so only Orrery's models are "
-            "tried. To keep your layers, name its file when you start Orrery (--model, or --models for the app)."
+            "tried. To keep your layers, name its file: --model in a command, or orrery app --models."
         )
     name = run.config["model"]
     return None if is_known(name) else f"This Orrery has no model {name}, so only its own models are tried."

@@ -1,6 +1,6 @@
 """A run's settings, and the options and models that they choose from. Importing this loads no numerical library."""
 
-from engine.models.own.arguments import Argument
+from engine.models.lookup import Argument
 from engine.models.registry import model_names, model_spec
 from engine.models.remedy_options import REMEDIES
 from engine.models.spec import SOURCE

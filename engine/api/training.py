@@ -1,10 +1,13 @@
 """Train in this process."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 
+from torch_geometric.data import Data
+
 from engine.api.access import require_writable
-from engine.api.own_models import model_settings
+from engine.api.datasets import dataset_name
+from engine.api.own_models import Model, model_settings
 from engine.api.runs import open_store
 from engine.data.files import Progress
 from engine.runs.execution import execute
@@ -18,20 +21,36 @@ from engine.training.loop import OnEpoch
 
 
 def train(
-    dataset: str = "digits",
-    model: str | Callable[..., Any] = "mix-ad",
+    dataset: str | Data = "digits",
+    model: Model = "mix-ad",
     *,
     on_epoch: OnEpoch | None = None,
     **options: object,
 ) -> Run:
-    """Train one run and store it. The options are the flags of `orrery train`; unset ones come from the preset.
+    """Train one run and store it.
 
-    `model` is the name of one of ours, or your own: a class, a function, "FILE.py:Name" or "package.module:Name".
-    Its further arguments go in `set={...}`, or among the options.
-    `on_epoch` gets each `Epoch`, and stops the run by returning True.
-    Bad input raises `OrreryError` and stores nothing. An error in your model's code also stores the failed run.
+    Bad input raises `OrreryError` and stores no run. An error in your model's code also stores the failed run.
+
+    Args:
+        dataset: A dataset's name, or a PyG `Data` with `x` [nodes, features], `edge_index` [2, edges] and `y`, which is
+            [nodes] for classes and [nodes, targets] otherwise. A `Data` is stored under a hash of its contents.
+        model: The name of one of ours, or your own: a class, a function, "FILE.py:Name" or "package.module:Name".
+            `{"name": model}` gives a class or a function the name that tables and pages show.
+        on_epoch: Gets each `Epoch`, and stops the run by returning True.
+        **options: The flags of `orrery train`. Unset ones come from the preset. `loss` and `optimizer` may be
+            functions. Your model's further arguments go in `set={...}`, or among the options.
+
+    Returns:
+        The stored `Run`.
     """
-    return train_config(NodeConfig.resolve({"dataset": dataset, **model_settings(model, options)}), on_epoch)
+    return train_config(NodeConfig.resolve(call_settings(dataset, model, options)), on_epoch)
+
+
+def call_settings(dataset: str | Data, model: Model, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of a call from Python, as settings. This offers the model, and stores a `Data`."""
+    settings = model_settings(model, options)
+    NodeConfig.parsed(settings)  # so that a mistyped option leaves no graph behind
+    return {"dataset": dataset if dataset is None else dataset_name(dataset, settings.get("metric")), **settings}
 
 
 def train_config(

@@ -11,7 +11,7 @@ from engine.api.own_models import named_models
 from engine.cli.output import output_to_errors
 from engine.errors import OrreryError, quoted
 from engine.experiments.grid import split_list
-from engine.models.own.arguments import as_settings
+from engine.models.lookup import as_settings
 from engine.options import Option
 from engine.training.config import TrainingConfig, flag
 

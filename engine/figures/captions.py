@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from engine.data.catalogue import DATASETS
 from engine.data.imported import ImportedGraph
-from engine.models.own.arguments import PREFIX
 from engine.models.registry import model_title
 from engine.models.rewiring_options import REWIRED_BY
 from engine.models.spec import SOURCE
+from engine.options import PREFIX
 from engine.runs.run import Run
 from engine.runs.sweeps import SweepState
 from engine.runs.unarchiving import Taken

@@ -5,10 +5,10 @@ from functools import partial
 
 from engine.experiments.remedies.findings import LEAST_GAIN, Remedies, RemedyResult
 from engine.figures.captions import function_name, metric_title, score_text
-from engine.models.lookup import needs_this_process, reference_of
-from engine.models.own.arguments import as_keywords, is_argument
+from engine.models.lookup import as_keywords, needs_this_process, reference_of
 from engine.models.registry import is_known
 from engine.models.spec import SOURCE
+from engine.options import is_argument
 from engine.runs.run import Run
 from engine.tasks.nodes.config import NodeConfig
 from engine.training.functions import functions_in

@@ -7,6 +7,7 @@ from torch import nn
 from torch_geometric.data import Data
 
 from engine.errors import OrreryError
+from engine.models.own.roles import MATRIX_NAME
 
 GRAPH_NAMES = ("data", "batch", "graph", "g")
 FEATURE_NAMES = ("input", "h", "features", "feats", "X", "H")
@@ -46,6 +47,20 @@ def forward_arguments(model: nn.Module, data: Data, prefers_data: bool = True) -
             values[each.name] = _needed(model, data, each.name, place, names)
     positional = [each.name for each in required if each.kind is not Parameter.KEYWORD_ONLY]
     return tuple(map(values.pop, positional)), values
+
+
+def layers_given_edges(model: nn.Module) -> dict[str, nn.Module]:
+    """The innermost parts whose forward names the edges or an adjacency matrix: layers that are written by hand."""
+    found = {name: part for name, part in model.named_modules() if name and _names_edges(part)}
+    return {name: part for name, part in found.items() if not any(other.startswith(f"{name}.") for other in found)}
+
+
+def _names_edges(module: nn.Module) -> bool:
+    try:
+        names = signature(module.forward).parameters
+    except (ValueError, TypeError):  # TorchScript's has none
+        return False
+    return any(name in ("edge_index", *EDGE_NAMES) or MATRIX_NAME.fullmatch(name) for name in names)
 
 
 def _needed(model: nn.Module, data: Data, name: str, place: int, names: set[str]) -> Any:

@@ -3,22 +3,32 @@
 Nothing here imports a file that whoever started this process did not name.
 """
 
+import re
 from contextlib import AbstractContextManager, nullcontext
 
 from engine.errors import OrreryError, unknown
 from engine.models.own import offered
+from engine.models.own.arguments import UNSET, Argument, argument, as_keywords, as_settings, is_literal
 from engine.models.own.faults import UserCodeError, blaming
-from engine.models.own.model import is_own, is_passed
+from engine.models.own.model import ADJACENCY, NAMED, is_own, is_passed
 from engine.models.own.offered import Shipment, receive, reference_of, shipment
 from engine.models.registry import MODELS, is_known, model_names
-from engine.options import Option, Settings
+from engine.options import Option, Settings, Value
 
 __all__ = [
+    "ADJACENCY",
+    "UNSET",
+    "Argument",
     "Shipment",
     "UserCodeError",
+    "argument",
+    "as_keywords",
+    "as_settings",
     "blame",
+    "blaming",
     "has_changed",
     "import_problem",
+    "is_storable",
     "known_name",
     "needs_code",
     "needs_this_process",
@@ -29,6 +39,9 @@ __all__ = [
     "stored_options",
     "worker_can_train",
 ]
+
+_SETTING_NAME = re.compile(r"\w{1,100}|set(\.\w{1,100}){1,2}")
+_MODEL_NAME = re.compile(r"[a-z0-9-]{1,50}|[^/\\\n]{1,255}:\w{1,200}")
 
 
 def known_name(text: str) -> str:
@@ -43,6 +56,16 @@ def stored_options(stored: Settings) -> tuple[Option, ...]:
     if stored["model"] in MODELS:
         return MODELS[stored["model"]].options
     return tuple(Option(name, name, "", value) for name, value in stored.items())
+
+
+def is_storable(name: str, value: object) -> bool:
+    """Whether a run of a model that is not known here may have this setting. It is only ever shown."""
+    if name != "model":
+        return bool(_SETTING_NAME.fullmatch(name)) and is_literal(value) and isinstance(value, Value)
+    if not isinstance(value, str):
+        return False
+    origin, _, title = value.partition(":")
+    return offered.is_title(title) if origin == NAMED else bool(_MODEL_NAME.fullmatch(value))
 
 
 def needs_code(settings: Settings) -> bool:

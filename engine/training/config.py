@@ -7,8 +7,7 @@ from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 from engine.errors import OrreryError, hint, message_of, unknown
-from engine.models.own.arguments import PREFIX, is_argument
-from engine.options import Condition, Option, Settings, Value
+from engine.options import PREFIX, Condition, Option, Settings, Value, is_argument
 from engine.training.functions import FunctionOption
 
 SEED = Option("seed", "Seed", "Fixes the split, the first weights and the dropout.", 0, (0, 2**32 - 1))

@@ -12,7 +12,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from engine.errors import OrreryError
-from engine.models.own.digests import files_digest, object_digest
+from engine.models.digests import files_digest, object_digest
 from engine.options import Option, Settings, Value
 
 FUNCTION_SETTINGS = ("loss", "optimizer")

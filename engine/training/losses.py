@@ -7,7 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from engine.data.spec import UNLABELLED
 from engine.data.targets import is_known, target_kind
 from engine.errors import OrreryError
-from engine.models.own.faults import blaming
+from engine.models.lookup import blaming
 from engine.training.recipe import Loss
 
 

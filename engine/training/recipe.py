@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from engine.errors import OrreryError
-from engine.models.own.faults import blaming
+from engine.models.lookup import blaming
 from engine.options import Settings
 from engine.training.functions import function_of, functions_in
 

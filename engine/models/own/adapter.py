@@ -3,7 +3,7 @@
 from copy import copy
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.utils import dropout_edge
 
@@ -27,13 +27,8 @@ class ModuleClassifier(Classifier):
         self.wiring = LabelWiring(settings, inputs, 0)
         self.graph = _visible(data, inputs.features).to(device)
         self.remedies: RoundLayers | None = None
-        keywords = model.keywords(settings, inputs.features.shape[1], inputs.classes)
-        if model.source:
-            model.source.activate()
+        self.module = model.instantiate(settings, inputs.features.shape[1], inputs.classes)
         with blaming(self.name):
-            self.module = model.builder(**keywords)
-            if not isinstance(self.module, nn.Module):
-                raise OrreryError(f"{self.name} must give a torch.nn.Module, not {type(self.module).__name__}.")
             self.module.to(device)
             with torch.no_grad():  # which also sets lazy parameters, before the optimiser sees them
                 self.eval()()

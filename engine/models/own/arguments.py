@@ -6,13 +6,11 @@ from collections.abc import Mapping
 from numbers import Number
 from typing import Any
 
-from engine.errors import OrreryError, quoted
-from engine.options import Option, Settings, Value
+from engine.errors import OrreryError, hint, quoted
+from engine.models.own.roles import SHAPE, SIZES, role_named
+from engine.options import PREFIX, Option, Settings, Value, is_argument
 
-PREFIX = "set."
 UNSET = ""  # the argument is not passed. An empty string that is passed is held as its repr
-SHAPE_SETTINGS = {"num_layers": "layers", "hidden_channels": "hidden", "dropout": "dropout"}
-SIZES = ("in_channels", "out_channels")  # which the dataset fixes
 LONGEST = 1000  # characters of one value
 
 
@@ -33,29 +31,47 @@ class Argument(Option):
         return as_setting(raw)
 
 
+class Fields(dict[str, Any]):
+    """An argument that is given field by field. It reads as argparse's namespace does, and as a dict."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.__dict__ = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (), None, None, iter(dict.items(self))
+
+
 def argument(name: str, default: Value = UNSET, help: str = "An argument of your model.") -> Argument:
-    """`name` is the argument's own."""
-    if not name.isidentifier():
-        raise OrreryError(f"{quoted(name)} cannot name an argument (--set KEY=VALUE).")
+    """`name` is the argument's own, or that of one of its fields, as `args.depth`."""
+    if not all(part.isidentifier() for part in name.split(".", 1)):
+        raise OrreryError(f"{quoted(name)} cannot name an argument" + hint(set={"KEY": "VALUE"}) + ".")
     return Argument(PREFIX + name, name, help, default)
-
-
-def is_argument(setting: str) -> bool:
-    return setting.startswith(PREFIX)
 
 
 def as_settings(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those that Orrery has a setting for, such as num_layers, become that setting, unless they are lists."""
+    arguments = {name: x for name, x in arguments.items() if role_named(x) != name}  # which says nothing new
     for name in SIZES:
         if name in arguments:
             raise OrreryError(f"{name} cannot be set, because the dataset fixes it.")
-    are_ours = {name for name, x in arguments.items() if name in SHAPE_SETTINGS and not str(x).startswith(("[", "("))}
-    return {SHAPE_SETTINGS[name] if name in are_ours else PREFIX + name: x for name, x in arguments.items()}
+    are_ours = {name for name, x in arguments.items() if name in SHAPE and not str(x).startswith(("[", "("))}
+    return {SHAPE[name].name if name in are_ours else PREFIX + name: x for name, x in arguments.items()}
 
 
 def as_keywords(settings: Settings) -> dict[str, Any]:
     given = {name.removeprefix(PREFIX): x for name, x in settings.items() if is_argument(name) and x != UNSET}
     return {name: from_text(x) if isinstance(x, str) else x for name, x in given.items()}
+
+
+def gathered(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """With those such as `args.depth` as the fields of one argument."""
+    found: dict[str, Any] = {}
+    for name, value in keywords.items():
+        whole, _, field = name.partition(".")
+        if field:
+            found.setdefault(whole, Fields())[field] = value
+    return dict(found | {name: value for name, value in keywords.items() if "." not in name and name not in found})
 
 
 def from_text(text: str) -> Any:

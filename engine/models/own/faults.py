@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from traceback import FrameSummary, extract_tb, format_exception_only
+from traceback import FrameSummary, extract_tb, format_exception_only, walk_tb
 
-from engine.errors import OrreryError
+from engine.errors import OrreryError, hint
 from engine.models.own.imports import ORRERY, is_library
+from engine.models.own.roles import MATRIX_NAME
 
 SHOWN_FRAMES = 3
 LONGEST_MESSAGE = 2000
@@ -28,7 +29,20 @@ def blaming(name: str) -> Iterator[None]:
     except OrreryError:
         raise
     except (Exception, SystemExit) as error:
-        raise UserCodeError(f"{name} failed:\n{_last_lines(error)}") from error
+        raise UserCodeError(f"{name} failed:\n{_last_lines(error)}" + _adjacency_advice(error)) from error
+
+
+def _adjacency_advice(error: BaseException) -> str:
+    """Research code often takes a matrix where PyG takes edge_index."""
+    for frame, _ in walk_tb(error.__traceback__):
+        code = frame.f_code
+        names = [name for name in code.co_varnames[: code.co_argcount] if MATRIX_NAME.fullmatch(name)]
+        if code.co_name == "forward" and names:
+            given = frame.f_locals.get(names[0])
+            if str(getattr(given, "dtype", "")) == "torch.int64":
+                words = f"\nIts {names[0]} was given the edge_index. If it should be the normalised matrix, say so"
+                return words + hint(adjacency=("sparse", "dense")) + "."
+    return ""
 
 
 def _last_lines(error: BaseException) -> str:

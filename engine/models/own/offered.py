@@ -15,13 +15,14 @@ from threading import RLock
 from typing import Any, NamedTuple
 
 from engine.errors import OrreryError, quoted, unknown
-from engine.models.own.digests import object_digest
-from engine.models.own.model import IN_PYTHON, OwnModel, is_own
+from engine.models.digests import builder_digest
+from engine.models.own.model import IN_PYTHON, NAMED, OwnModel, is_own, is_passed
 from engine.models.own.source import Source, holds, import_file, import_package
 from engine.models.spec import SOURCE
 from engine.options import Settings
 
 VARIABLE = "ORRERY_MODELS"  # a JSON list, for the server and the processes that it starts
+LONGEST_TITLE = 100
 
 OFFERED: dict[str, OwnModel] = {}
 _served: dict[str, list[OwnModel]] = {}  # by the entries of VARIABLE
@@ -56,12 +57,25 @@ def offer(reference: str, folders: Sequence[Path] | None = None) -> list[OwnMode
     return models
 
 
-def offer_object(builder: Any) -> OwnModel:
+def offer_object(builder: Any, title: object = None) -> OwnModel:
+    """Under the `title` that the user gave it, or else under its own name."""
     _require_builder(builder)
-    named = builder.func if isinstance(builder, partial) else builder
-    name = f"{IN_PYTHON}:{getattr(named, '__name__', type(named).__name__).strip('<>')}"
-    OFFERED[name] = OwnModel(name, name, builder, object_digest(builder))
+    if title is None:
+        made = builder.func if isinstance(builder, partial) else builder
+        name = f"{IN_PYTHON}:{getattr(made, '__name__', type(made).__name__).strip('<>')}"
+    elif isinstance(title, str) and is_title(title):
+        name = f"{NAMED}:{title}"
+    else:
+        raise OrreryError(
+            f"{quoted(title)} cannot name a model. Give one line of text, of up to {LONGEST_TITLE} characters, "
+            "with no space at either end."
+        )
+    OFFERED[name] = OwnModel(name, name, builder, builder_digest(builder))
     return OFFERED[name]
+
+
+def is_title(text: str) -> bool:
+    return 0 < len(text) <= LONGEST_TITLE and text == text.strip() and text.isprintable()
 
 
 def reference_of(name: str) -> str:
@@ -98,7 +112,7 @@ def refresh() -> dict[str, str]:
 
 def is_served(name: str) -> bool:
     """Whether it is from a file or package that this process was told of."""
-    return _origin(name) in map(_origin, served())
+    return not is_passed(name) and _origin(name) in map(_origin, served())
 
 
 def import_problem(name: str) -> str | None:
@@ -112,9 +126,9 @@ def _origin(reference: str) -> str:
 
 
 def not_offered(name: str) -> OrreryError:
-    origin = name.rpartition(":")[0]
-    if origin == IN_PYTHON:
+    if is_passed(name):
         return OrreryError(f"The model {quoted(name)} was passed to engine.train, so only that program can train it.")
+    origin = name.rpartition(":")[0]
     return OrreryError(
         f"The model {quoted(name)} is not offered here. To train it, start the app as orrery app "
         f"--models {origin if origin.endswith('.py') else name}."

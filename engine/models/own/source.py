@@ -12,8 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import ClassVar
 
-from engine.errors import OrreryError, quoted
-from engine.models.own.digests import files_digest
+from engine.errors import OrreryError, message_of, quoted
+from engine.models.digests import files_digest
 from engine.models.own.faults import UserCodeError, blaming
 from engine.models.own.imports import imported_files, is_library
 
@@ -117,7 +117,7 @@ def import_file(path: Path, also: Sequence[Path]) -> Source:
     try:
         source._load(path.name, run)
     except UserCodeError as error:
-        raise UserCodeError(f"{error}{_import_hint(path, error.__cause__)}") from error.__cause__
+        raise UserCodeError(message_of(error) + _import_hint(path, error.__cause__)) from error.__cause__
     return source
 
 

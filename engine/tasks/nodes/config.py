@@ -6,15 +6,14 @@ from typing import Any, Self
 from engine.data.catalogue import DATASETS, SPLITS, dataset_names, dataset_options, dataset_spec
 from engine.data.imported import is_imported
 from engine.data.spec import SPLIT_SEED
-from engine.errors import OrreryError, unknown
-from engine.models.lookup import known_name, reference_of, stored_options
-from engine.models.own.arguments import PREFIX, UNSET, argument, is_argument
+from engine.errors import OrreryError, hint, unknown
+from engine.models.lookup import ADJACENCY, UNSET, argument, known_name, reference_of, stored_options
 from engine.models.registry import MODELS, is_known, model_spec
 from engine.models.remedy_options import is_remedied
 from engine.models.rewiring_options import REWIRING_OPTIONS
 from engine.models.spec import SOURCE
-from engine.options import Option, Settings, Value
-from engine.training.config import NODE_RECIPE, SEED, TRAINING, TrainingConfig, flag, flags
+from engine.options import PREFIX, Option, Settings, Value, is_argument
+from engine.training.config import NODE_RECIPE, SEED, TRAINING, TrainingConfig, flags
 from engine.training.metrics import METRICS
 from engine.training.presets import preset
 
@@ -73,6 +72,7 @@ OPTIONS = {
     option.name: option for name in DATASETS for spec in MODELS.values() for option in _around(spec.options, name)
 }
 OPTIONS |= {option.name: option for spec in DATASETS.values() for option in spec.options}  # even if an import hides it
+OPTIONS[ADJACENCY.name] = ADJACENCY
 
 
 class NodeConfig(TrainingConfig):
@@ -125,14 +125,17 @@ class NodeConfig(TrainingConfig):
     def without_effect(self, name: str) -> OrreryError:
         if reason := model_spec(self).why_lacks(name):
             return OrreryError(reason)
-        if name not in OPTIONS:
-            return OrreryError(f"Only a model of your own takes arguments (--set). {self['model']} has options.")
+        if name not in OPTIONS or name == ADJACENCY.name:
+            what = "an adjacency matrix" if name in OPTIONS else "arguments" + hint("set")
+            return OrreryError("Only a model of your own takes " + what + f". {self['model']} has options.")
         if (option := OPTIONS[name]) in self._declared(self):
             return super().without_effect(name)
         of_dataset = any(option in spec.options for spec in DATASETS.values())
         owner, specs = ("dataset", DATASETS) if of_dataset else ("model", MODELS)
         owners = ", ".join(key for key, spec in specs.items() if option in spec.options)
-        return OrreryError(f"The {owner} {self[owner]} has no option {name} ({flag(name)}). It belongs to: {owners}.")
+        return OrreryError(
+            f"The {owner} {self[owner]} has no option {name}" + hint(name) + f". It belongs to: {owners}."
+        )
 
     @classmethod
     def _declared(cls, values: Settings) -> tuple[Option, ...]:
@@ -148,31 +151,35 @@ class NodeConfig(TrainingConfig):
             kept = {name: value for name, value in kept.items() if not is_argument(name)}
         if kept.get("split") not in dataset_spec(new.get("dataset", self["dataset"])).splits:
             kept.pop("split", None)
-        if kept.get("metric") not in metrics_for(new.get("dataset", self["dataset"])):
-            kept.pop("metric", None)
-        return kept
+        dataset = new.get("dataset", self["dataset"])
+        return {name: x for name, x in kept.items() if name == "model" or not _why_unsuited(name, x, dataset)}
 
     def _check_together(self) -> None:
         splits = dataset_spec(self["dataset"]).splits
         if self["split"] not in splits:
             raise OrreryError(f"{self['dataset']} has no {self['split']} split. Choose from: {', '.join(splits)}.")
-        self._check_target()
+        for name, value in self.items():
+            if reason := _why_unsuited(name, value, self["dataset"]):
+                raise OrreryError(reason)
         (spec := model_spec(self)).check(self)
         if spec.most_layers and self["layers"] > spec.most_layers:
             raise OrreryError(f"{self['model']} widens with depth, so layers may be {spec.most_layers} at most.")
         if "heads" in self and self["hidden"] % self["heads"]:
             raise OrreryError(f"hidden ({self['hidden']}) must be a multiple of heads ({self['heads']}).")
 
-    def _check_target(self) -> None:
-        target = dataset_spec(self["dataset"]).target
-        has = f"{self['dataset']} has {_TARGETS[target]}"
-        if self["metric"] not in (suited := metrics_for(self["dataset"])):
-            raise OrreryError(f"{has}, which {self['metric']} cannot score. Choose from: {', '.join(suited)}.")
-        for name, needs_classes in _NEEDS_CLASSES.items():
-            if target != "classes" and name in self and needs_classes(self[name]):
-                raise OrreryError(f"{name} = {self[name]} needs one class for each node, and {has}.")
-        if target == "regression" and self.get("class_weights", "none") != "none":
-            raise OrreryError(f"class_weights needs classes or labels, and {has}.")
+
+def _why_unsuited(name: str, value: Value, dataset: str) -> str | None:
+    """Why a setting does not suit the dataset's target, if it does not."""
+    if name not in ("metric", "class_weights", *_NEEDS_CLASSES):
+        return None
+    has = f"{dataset} has {_TARGETS[target := dataset_spec(dataset).target]}"
+    if name == "metric" and value not in (suited := metrics_for(dataset)):
+        return f"{has}, which {value} cannot score. Choose from: {', '.join(suited)}."
+    if name == "class_weights" and value != "none" and target == "regression":
+        return f"class_weights needs classes or labels, and {has}."
+    if name in _NEEDS_CLASSES and target != "classes" and _NEEDS_CLASSES[name](value):
+        return f"{name} = {value} needs one class for each node, and {has}."
+    return None
 
 
 def metrics_for(dataset: str) -> list[str]:

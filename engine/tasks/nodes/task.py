@@ -1,6 +1,5 @@
 """Name the class of each node of one graph."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,11 +8,10 @@ from engine.data.catalogue import DATASETS, is_built_in
 from engine.data.files import Progress
 from engine.data.imported import NAME, graph_path, is_imported
 from engine.errors import quoted
-from engine.models.own.arguments import is_literal
-from engine.models.own.model import IN_PYTHON
+from engine.models.lookup import is_storable, needs_this_process
 from engine.models.own.offered import is_served, own_model
 from engine.models.registry import MODELS, model_title
-from engine.options import Settings, Value
+from engine.options import Settings
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.task import StoredRun, TrainingTask
 from engine.training.config import RunConfig
@@ -27,7 +25,6 @@ if TYPE_CHECKING:
 STATES = "states"  # the start of the names of the files that hold the layers of a user's model
 CHANGES = "rewiring"  # the file of the edges that a rewiring added and removed
 
-_SETTING_NAME, _MODEL_NAME = re.compile(r"(set\.)?\w{1,100}"), re.compile(r"[a-z0-9-]{1,50}|[^/\\\n]{1,255}:\w{1,200}")
 _CHECKED = (
     *("dataset", "split", "seed", "metric", "layers", "hidden", "epochs"),
     *("homophily", "distance", "part", "image", "rewiring", "rewiring_share"),
@@ -62,7 +59,7 @@ class NodeClassification(TrainingTask):
         return f"{config['split']} split, seed {config['seed']}"
 
     def command(self, config: RunConfig) -> str | None:
-        return None if config["model"].startswith(f"{IN_PYTHON}:") else super().command(config)
+        return None if needs_this_process(config) else super().command(config)
 
     def dataset(self, config: RunConfig) -> str:
         return self.data_name(config)
@@ -85,10 +82,7 @@ class NodeClassification(TrainingTask):
             return super().check_archived(stored)
         # A user's model, or one from a newer Orrery, has settings that we cannot know. They are only ever shown.
         for name, value in stored.items():
-            is_plain = _SETTING_NAME.fullmatch(name) and is_literal(value) and isinstance(value, Value)
-            if name == "model":
-                is_plain = isinstance(value, str) and bool(_MODEL_NAME.fullmatch(value))
-            if not is_plain or (name in _CHECKED and not self._allows(name, value)):
+            if not is_storable(name, value) or (name in _CHECKED and not self._allows(name, value)):
                 raise ValueError(f"a run has the setting {quoted(name)} = {quoted(value)}")
         return NodeConfig.restore(stored)
 
