@@ -77,7 +77,7 @@ def surface_layers(mesh: Mesh, channel: int) -> SurfaceLayers:
 
 
 def shipped_channels() -> int:
-    return shipped_matcher().network.opening.out_features
+    return shipped_matcher().network.encoder.out_features
 
 
 @lru_cache(maxsize=1)

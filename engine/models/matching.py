@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -10,28 +11,44 @@ from torch_geometric.nn import GMMConv
 from engine.backends.registry import make_backend
 from engine.data.meshes.mesh import Mesh
 from engine.dynamics.backend import Backend
+from engine.dynamics.equations import EQUATIONS, Equation
 from engine.dynamics.schemes import Upwind
 from engine.dynamics.signed import SignedGraph
-from engine.models.mesh_network import MeshNetwork, PreparedMesh, Reading, table_5_head
-from engine.models.network import Layer, Watch, linear
-from engine.models.pde_terms import EDGE_LOGIT_START, Terms
+from engine.models.init import linear
+from engine.models.mesh_network import MeshNetwork, PreparedMesh, Reading, Watch, table_5_head
 from engine.models.surface import FEATURES, Surface
-from engine.options import Settings
 
 SOFTNESS = 1.0  # of the velocity, which then has the slope of tanh at zero
 GAUSSIANS = 4
+EDGE_LOGIT_START = 3.0  # a weight of 0.95, where the sigmoid still has a slope
+
+Layer = Callable[[int, Tensor, Tensor], Tensor]
+"""From a layer's number, the states and the states one layer earlier to the next states."""
 
 
 class Matcher(MeshNetwork):
-    """Linear and ReLU, the layers, and the head."""
+    """Linear and ReLU, the layers, and the head. `model` is a PDE, mlp, gcn or monet; `step` and on are a PDE's."""
 
-    def __init__(self, settings: Settings, template: Mesh) -> None:
+    def __init__(
+        self,
+        template: Mesh,
+        hidden: int,
+        layers: int,
+        head: int,
+        model: str,
+        backend: str = "auto",
+        step: float = 0.5,
+        alpha: float | Literal["learned"] = 0.0,
+        edge_weights: bool = False,
+    ) -> None:
         super().__init__()
-        hidden = settings["hidden"]
-        self.depth, self._backend_choice = settings["layers"], settings["backend"]
-        self.opening = linear(FEATURES, hidden)
-        self.block = _BLOCKS.get(settings["model"], _Equation)(settings)
-        self.closing = table_5_head(hidden, settings["head"], len(template.vertices))
+        self.depth, self._backend_choice = layers, backend
+        self.encoder = linear(FEATURES, hidden)
+        if model in EQUATIONS:
+            self.block: nn.Module = _Equation(EQUATIONS[model], hidden, layers, step, alpha, edge_weights)
+        else:
+            self.block = _MoNet(hidden, layers) if model == "monet" else _Stack(hidden, layers, model == "gcn")
+        self.head = table_5_head(hidden, head, len(template.vertices))
 
     @cached_property
     def backend(self) -> Backend:
@@ -42,7 +59,7 @@ class Matcher(MeshNetwork):
 
     def states(self, inputs: Surface, watch: Watch = lambda _: None) -> Tensor:
         layer = self.block(inputs, self.backend)
-        watch(now := self.opening(inputs.features).relu())
+        watch(now := self.encoder(inputs.features).relu())
         before = now
         for number in range(self.depth):
             now, before = layer(number, now, before), now
@@ -50,7 +67,7 @@ class Matcher(MeshNetwork):
         return now
 
     def learned_values(self) -> dict[str, float]:
-        return self.block.logits.learned_values() if isinstance(self.block, _Equation) else {}
+        return self.block.learned_values() if isinstance(self.block, _Equation) else {}
 
 
 class _Equation(nn.Module):
@@ -59,21 +76,34 @@ class _Equation(nn.Module):
     A free weight for each edge would memorise the shared connectivity, so edge weights come from the edges' lengths.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self,
+        equation: Equation,
+        hidden: int,
+        layers: int,
+        step: float,
+        alpha: float | Literal["learned"],
+        edge_weights: bool,
+    ) -> None:
         super().__init__()
-        layers, hidden = settings["layers"], settings["hidden"]
-        terms = Terms(settings, lambda: torch.tensor([EDGE_LOGIT_START, 0.0]))
+        self.equation, self._step, self._alpha = equation, step, alpha
         self.kernels = nn.Parameter(torch.eye(hidden) + 0.001 * torch.rand(layers, hidden, hidden))
-        self.steering = nn.Parameter(torch.randn(layers, 3, hidden)) if terms.equation.transports else None
-        self.logits = terms
+        self.steering = nn.Parameter(torch.randn(layers, 3, hidden)) if equation.transports else None
+        self.logits = nn.ParameterDict({"alpha": torch.zeros(())} if alpha == "learned" else {})
+        for name in equation.edge_weights if edge_weights else ():
+            self.logits[name] = torch.tensor([EDGE_LOGIT_START, 0.0])  # a level, and a slope in the log of the length
+
+    def learned_values(self) -> dict[str, float]:
+        return {"alpha": self.logits["alpha"].sigmoid().item()} if self._alpha == "learned" else {}
 
     def forward(self, surface: Surface, backend: Backend) -> Layer:
-        logits = self.logits.edge_logits()
-        by_edge = {name: (level + slope * surface.log_lengths).sigmoid() for name, (level, slope) in logits.items()}
+        lines = {name: line for name, line in self.logits.items() if name != "alpha"}
+        by_edge = {name: (level + slope * surface.log_lengths).sigmoid() for name, (level, slope) in lines.items()}
+        alpha = self.logits["alpha"].sigmoid() if self._alpha == "learned" else self._alpha
         scheme = Upwind(
             surface.graph,
-            self.logits.weights(),
-            self.logits.equation.burgers,
+            self.equation.weights(self._step, alpha),
+            self.equation.burgers,
             by_edge.get("conductance"),
             by_edge.get("speed"),
             directions=surface.directions,
@@ -87,10 +117,10 @@ class _Equation(nn.Module):
 class _Stack(nn.Module):
     """ReLU(HW + b) on each vertex alone, or for a GCN, ReLU(ÂHW + b)."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, hidden: int, layers: int, propagates: bool) -> None:
         super().__init__()
-        self.propagates = settings["model"] == "gcn"
-        self.maps = nn.ModuleList(linear(settings["hidden"], settings["hidden"]) for _ in range(settings["layers"]))
+        self.propagates = propagates
+        self.maps = nn.ModuleList(linear(hidden, hidden) for _ in range(layers))
 
     def forward(self, surface: Surface, backend: Backend) -> Layer:
         signed = SignedGraph(surface.graph, surface.graph.weight)
@@ -100,10 +130,9 @@ class _Stack(nn.Module):
 class _MoNet(nn.Module):
     """Monti et al.'s mixture of Gaussians, over the edges' directions."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, hidden: int, layers: int) -> None:
         super().__init__()
-        hidden = settings["hidden"]
-        convolutions = [GMMConv(hidden, hidden, 3, GAUSSIANS) for _ in range(settings["layers"])]
+        convolutions = [GMMConv(hidden, hidden, 3, GAUSSIANS) for _ in range(layers)]
         for convolution in convolutions:
             nn.init.ones_(convolution.sigma)  # PyG's own start has widths near zero, which hear no edge
         self.convolutions = nn.ModuleList(convolutions)
@@ -113,6 +142,3 @@ class _MoNet(nn.Module):
         edges = torch.stack([graph.source, graph.target])
         directions = torch.stack([surface.directions, -surface.directions], dim=1).flatten(0, 1)
         return lambda number, h, _: self.convolutions[number](h, edges, directions).relu()
-
-
-_BLOCKS: dict[str, Callable[[Settings], nn.Module]] = {"mlp": _Stack, "gcn": _Stack, "monet": _MoNet}

@@ -14,9 +14,12 @@ from engine.data.meshes.cleaning import Cleaned, cleaned
 from engine.data.meshes.labels import UNKNOWN
 from engine.data.meshes.mesh import Mesh
 from engine.data.meshes.remeshing import smooth_field
-from engine.models.network import Watch, linear
+from engine.models.init import linear
 from engine.models.spectral_surface import SpectralSurface
 from engine.models.surface_networks import CosineHead
+
+Watch = Callable[[Tensor], None]
+"""Called with the vertices' states before the first layer and after each one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,7 @@ class Reading(NamedTuple):
 
 
 class MeshNetwork(nn.Module):
-    closing: Callable[[Tensor], Tensor]  # from states to the logits of the template's vertices
+    head: Callable[[Tensor], Tensor]  # from states to the logits of the template's vertices
 
     @property
     def device(self) -> torch.device:
@@ -55,7 +58,7 @@ class MeshNetwork(nn.Module):
 
     def forward(self, inputs: Any) -> Tensor:
         """The logits, as [rows, the template's vertices]."""
-        return self.closing(self.states(inputs))
+        return self.head(self.states(inputs))
 
     def read(self, prepared: PreparedMesh) -> Reading:
         raise NotImplementedError

@@ -1,6 +1,7 @@
 """The models of dense correspondence, by name. Importing this loads no numerical library."""
 
 from importlib import import_module
+from inspect import signature
 from typing import TYPE_CHECKING, NamedTuple
 
 from engine.dynamics.equations import EQUATIONS
@@ -40,6 +41,10 @@ def mesh_spec(settings: Settings) -> MeshModel:
 
 
 def build_mesh_network(settings: Settings, template: "Mesh", device: "torch.device") -> "MeshNetwork":
+    """A constructor's arguments have the names of its options."""
     module, _, name = mesh_spec(settings).network.partition(":")
-    network: MeshNetwork = getattr(import_module(f"engine.models.{module}"), name)(settings, template)
+    kind = getattr(import_module(f"engine.models.{module}"), name)
+    network: MeshNetwork = kind(
+        template, **{key: settings[key] for key in signature(kind).parameters if key in settings}
+    )
     return network.to(device)

@@ -34,7 +34,7 @@ class SurfaceNetwork(nn.Module):
 
     def __init__(self, model: str, hidden: int, layers: int, transport: bool = True) -> None:
         super().__init__()
-        self.opening = nn.Linear(INPUTS, hidden)
+        self.encoder = nn.Linear(INPUTS, hidden)
         self.layers = nn.ModuleList(
             _DiffusionNetLayer(hidden, transport)
             if model == DIFFUSION_NET
@@ -43,7 +43,7 @@ class SurfaceNetwork(nn.Module):
         )
 
     def forward(self, surface: SpectralSurface, watch: Callable[[LayerParts], object] | None = None) -> Tensor:
-        state = self.opening(surface.inputs)
+        state = self.encoder(surface.inputs)
         if watch:
             watch(LayerParts(state, torch.zeros_like(state), torch.zeros_like(state), state))
         for layer in self.layers:

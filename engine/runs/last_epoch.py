@@ -11,9 +11,11 @@ import torch
 from engine.data.zips import fault_of
 from engine.errors import OrreryError
 from engine.home import LAST_EPOCH, folder, run_files, run_folder
+from engine.migrations.meshes import mesh_last_epoch
 from engine.runs.run import Run
 from engine.runs.store import Store
 from engine.tasks.arrays import read_arrays, write_arrays
+from engine.tasks.correspondence.config import MeshConfig
 from engine.training.config import depends_on_length
 from engine.training.resuming import FORMAT, LastEpoch, Resumption, history_of
 from engine.writing import write_whole
@@ -28,7 +30,7 @@ def resumption_of(store: Store, run: Run, checksum: str) -> Resumption:
     if earlier.provenance.get("checksum", checksum) != checksum:
         raise OrreryError(f"{run.data_name} has changed since run {earlier.run_id} was trained on it.")
     is_rescheduled = depends_on_length(run.config) and earlier.config["epochs"] != run.config["epochs"]
-    if is_rescheduled or (start := _load(earlier.run_id)) is None or start.get("format") != FORMAT:
+    if is_rescheduled or (start := _load(earlier)) is None:
         return Resumption(None, save)
     history = history_of(start)
     snapshots = [epoch for epoch in earlier.snapshots if epoch <= len(history) and _copied(earlier, run, epoch)]
@@ -45,10 +47,13 @@ def _save(run_id: str, last: LastEpoch) -> None:
         write_whole(folder("runs", run_id) / LAST_EPOCH, file.getvalue())
 
 
-def _load(run_id: str) -> LastEpoch | None:
-    path = run_folder(run_id) / LAST_EPOCH
-    with suppress(OSError, RuntimeError, pickle.UnpicklingError):
-        return None if fault_of(path) else dict(torch.load(path, map_location="cpu", weights_only=True))
+def _load(run: Run) -> LastEpoch | None:
+    path = run_folder(run.run_id) / LAST_EPOCH
+    with suppress(OSError, RuntimeError, LookupError, pickle.UnpicklingError):
+        if not fault_of(path):
+            last = dict(torch.load(path, map_location="cpu", weights_only=True))
+            last = mesh_last_epoch(last) if run.kind == MeshConfig.kind else last
+            return last if last.get("format") == FORMAT else None
     return None
 
 

@@ -75,7 +75,7 @@ def test_the_heat_kernels_are_those_of_finite_elements_on_a_tube():
 
 
 def test_the_anisotropic_convolution_is_its_sum_over_dense_patches():
-    network = acnn.ACNN({"hidden": 3, "layers": 1}, mesh := blobs(1)[0].standardised())
+    network = acnn.ACNN(mesh := blobs(1)[0].standardised(), hidden=3, layers=1)
     patches, (layer,), x = network.read(PreparedMesh(mesh)).inputs, network.convolutions, torch.randn(60, 3)
     basis, filters = patches.surface.basis, layer.filters.weight.T.split(3)
     dense = [basis.functions @ kernel @ basis.functions.T * patches.surface.mass for kernel in patches.kernels]
@@ -92,7 +92,7 @@ def test_the_functional_map_is_the_least_squares_one():
 
 def test_fmnets_loss_is_the_norm_of_the_soft_map_times_the_distances():
     template, mesh = sphere(80).standardised(), blobs(1, 80)[0].standardised()
-    network = fmnet.FMNet({"hidden": 16, "layers": 2}, template)
+    network = fmnet.FMNet(template, hidden=16, layers=2)
     (own, rows, _), (other, columns, _) = (network.read(PreparedMesh(each)) for each in (mesh, template))
     coefficients = ((each.basis.functions.T * each.mass) @ network.descriptors(each) for each in (own, other))
     soft = (other.basis.functions[columns] @ fmnet.functional_map(*coefficients) @ own.basis.functions[rows].T).abs()

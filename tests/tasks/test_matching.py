@@ -23,9 +23,9 @@ from engine.tasks.matching.examples import TEMPLATE_POSE, example
 from engine.tasks.matching.maps import joined, locate
 from engine.tasks.matching.matcher import read_matcher, save_matcher, shipped_matcher, shipped_path
 from engine.tasks.matching.muon import Muon
-from engine.tasks.matching.rebuild import RECIPES
+from engine.tasks.matching.rebuild import RECIPES, resumption_in
 from engine.tasks.matching.template import Template
-from engine.tasks.matching.training import Recipe, train_matcher
+from engine.tasks.matching.training import Sizes, train_matcher
 from tests.meshes import blobs, obj, ply, sphere
 from tests.processes import orrery
 
@@ -172,11 +172,11 @@ def test_the_shipped_matcher_is_small_and_has_its_recipes_size():
 
 
 def test_training_lowers_the_loss_and_its_file_opens_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("engine.tasks.matching.training.REPORT_EVERY", 15)
+    monkeypatch.setattr("engine.tasks.matching.training.EPOCH_STEPS", 15)
     monkeypatch.setattr("engine.tasks.matching.training.WARM_UP_STEPS", 1)
     monkeypatch.setattr("engine.tasks.matching.training.TURNS", 50)
     pool, losses = {name: torch.from_numpy(part)[None] for name, part in example(0).items()}, []
-    matcher = train_matcher(pool, Recipe(1, 16, 1, 30, 1), lambda _, loss, __: losses.append(loss))
+    matcher = train_matcher(pool, Sizes(1, 16, 1, 30, 1), lambda _, loss, __: losses.append(loss))
     assert losses[1] < losses[0] - 1
     with (tmp_path / "matcher.npz").open("wb") as file:
         save_matcher(matcher, file)
@@ -188,21 +188,23 @@ def test_training_lowers_the_loss_and_its_file_opens_again(tmp_path, monkeypatch
 
 
 def test_training_that_was_stopped_goes_on_to_the_same_weights(tmp_path, monkeypatch):
-    def stop(*_):
-        raise KeyboardInterrupt
+    def stop(step, *_):
+        if step == 4:
+            raise KeyboardInterrupt
 
-    monkeypatch.setattr("engine.tasks.matching.training.REPORT_EVERY", 2)
+    monkeypatch.setattr("engine.training.resuming.SAVE_EVERY_SECONDS", 0)
+    monkeypatch.setattr("engine.tasks.matching.training.EPOCH_STEPS", 2)
     monkeypatch.setattr("engine.tasks.matching.training.TURNS", 50)
     pool = {name: torch.from_numpy(part)[None] for name, part in example(0).items()}
-    recipe, checkpoint, steps = Recipe(1, 16, 1, 4, 1), tmp_path / "checkpoint.pt", []
+    recipe, checkpoint, steps = Sizes(1, 16, 1, 5, 1), tmp_path / "checkpoint.pt", []
     whole = train_matcher(pool, recipe, lambda *_: None)
     with pytest.raises(KeyboardInterrupt):
-        train_matcher(pool, recipe, stop, checkpoint)
-    resumed = train_matcher(pool, recipe, lambda step, *_: steps.append(step), checkpoint)
-    assert steps == [4]
+        train_matcher(pool, recipe, stop, resumption_in(checkpoint, recipe))
+    resumed = train_matcher(pool, recipe, lambda step, *_: steps.append(step), resumption_in(checkpoint, recipe))
+    assert steps == [4, 5]
     torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict(), atol=1e-6, rtol=0)
-    with pytest.raises(engine.OrreryError, match="another recipe"):
-        train_matcher(pool, recipe._replace(steps=6), stop, checkpoint)
+    with pytest.raises(engine.OrreryError, match="no checkpoint of this recipe"):
+        resumption_in(checkpoint, recipe._replace(steps=6))
 
 
 @pytest.mark.parametrize("shape", [(12, 20), (20, 12)])
@@ -210,9 +212,16 @@ def test_muon_takes_the_steps_of_pytorchs_own(shape):
     torch.manual_seed(0)
     ours = torch.randn(shape)
     start, theirs = ours.clone(), ours.clone()
-    optimizers = Muon([ours], 0.01, 0.5), torch.optim.Muon([theirs], 0.01, 0.5, adjust_lr_fn="match_rms_adamw")
+    vector, by_adam = torch.ones(3), torch.ones(3)
+    optimizers = (
+        Muon([ours], [vector], 0.01, 0.5),
+        torch.optim.Adam([by_adam], 0.01),
+        torch.optim.Muon([theirs], 0.01, 0.5, adjust_lr_fn="match_rms_adamw"),
+    )
     for _ in range(4):
         ours.grad = theirs.grad = torch.randn(shape)
+        vector.grad = by_adam.grad = torch.randn(3)
         for optimizer in optimizers:
             optimizer.step()
     assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()  # bfloat16's rounding
+    torch.testing.assert_close(vector, by_adam)

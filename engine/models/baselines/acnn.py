@@ -9,10 +9,8 @@ from torch import Tensor, nn
 from engine.data.meshes.mesh import Mesh
 from engine.data.meshes.operators import tangent_frames, tangent_gradients, vertex_normals
 from engine.dynamics.surfaces import Basis
-from engine.models.mesh_network import PreparedMesh, Reading, SpectralNetwork, cosine_head
-from engine.models.network import Watch
+from engine.models.mesh_network import PreparedMesh, Reading, SpectralNetwork, Watch, cosine_head
 from engine.models.spectral_surface import INPUTS, SpectralSurface
-from engine.options import Settings
 
 ANGLES = 8  # over half a turn, since a direction of curvature has no sign
 TIMES = (0.003, 0.03)  # at unit area
@@ -77,14 +75,13 @@ class AnisotropicConv(nn.Module):
 class ACNN(SpectralNetwork):
     """With the inputs, the residual blocks and the head of the PDEs on the surface."""
 
-    def __init__(self, settings: Settings, template: Mesh) -> None:
+    def __init__(self, template: Mesh, hidden: int, layers: int) -> None:
         super().__init__()
-        hidden = settings["hidden"]
-        self.opening = nn.Linear(INPUTS, hidden)
-        self.convolutions = nn.ModuleList(AnisotropicConv(hidden) for _ in range(settings["layers"]))
-        self.norms = nn.ModuleList(nn.LayerNorm(hidden) for _ in range(settings["layers"]))
-        self.outputs = nn.ModuleList(nn.Linear(hidden, hidden) for _ in range(settings["layers"]))
-        self.closing = cosine_head(hidden, template)
+        self.encoder = nn.Linear(INPUTS, hidden)
+        self.convolutions = nn.ModuleList(AnisotropicConv(hidden) for _ in range(layers))
+        self.norms = nn.ModuleList(nn.LayerNorm(hidden) for _ in range(layers))
+        self.outputs = nn.ModuleList(nn.Linear(hidden, hidden) for _ in range(layers))
+        self.head = cosine_head(hidden, template)
 
     def read(self, prepared: PreparedMesh) -> Reading:
         reading, surface = super().read(prepared), prepared.spectral
@@ -92,7 +89,7 @@ class ACNN(SpectralNetwork):
         return reading._replace(inputs=Patches(reading.inputs, torch.from_numpy(kernels).to(self.device)))
 
     def states(self, inputs: Patches, watch: Watch = lambda _: None) -> Tensor:
-        watch(x := self.opening(inputs.surface.inputs))
+        watch(x := self.encoder(inputs.surface.inputs))
         for norm, convolution, output in zip(self.norms, self.convolutions, self.outputs, strict=True):
             watch(x := x + output(convolution(norm(x), inputs.surface.basis, inputs.kernels).relu()))
         return x

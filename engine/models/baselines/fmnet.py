@@ -9,10 +9,8 @@ from torch import Tensor, nn
 from engine.data.meshes.geodesics import distances_on
 from engine.data.meshes.labels import UNKNOWN
 from engine.data.meshes.mesh import Mesh
-from engine.models.mesh_network import PreparedMesh, SpectralNetwork
-from engine.models.network import Watch
+from engine.models.mesh_network import PreparedMesh, SpectralNetwork, Watch
 from engine.models.spectral_surface import INPUTS, SpectralSurface
-from engine.options import Settings
 
 LANDMARKS = 1000  # the template's vertices that the loss sees
 RIDGE = 1e-4  # beside the descriptors' mean energy; it matters where they are fewer than the eigenfunctions
@@ -28,17 +26,17 @@ def functional_map(source: Tensor, target: Tensor) -> Tensor:
 class FMNet(SpectralNetwork):
     """One residual MLP describes the points of the mesh and of the template. The states are the rows of ΦCᵀ."""
 
-    def __init__(self, settings: Settings, template: Mesh) -> None:
+    def __init__(self, template: Mesh, hidden: int, layers: int) -> None:
         super().__init__()
-        hidden, self._template = settings["hidden"], PreparedMesh(template)
-        self.opening = nn.Linear(INPUTS, hidden)
+        self._template = PreparedMesh(template)
+        self.encoder = nn.Linear(INPUTS, hidden)
         self.blocks = nn.ModuleList(
             nn.Sequential(nn.LayerNorm(hidden), nn.Linear(hidden, hidden), nn.ELU(), nn.Linear(hidden, hidden))
-            for _ in range(settings["layers"])
+            for _ in range(layers)
         )
 
     def descriptors(self, surface: SpectralSurface, watch: Watch = lambda _: None) -> Tensor:
-        watch(x := self.opening(surface.inputs))
+        watch(x := self.encoder(surface.inputs))
         for block in self.blocks:
             watch(x := x + block(x))
         return x
@@ -50,7 +48,7 @@ class FMNet(SpectralNetwork):
         template, rows = self._target[0], inputs.draw(count)
         return self._mapped(inputs.at(rows), template.at(template.draw(count))), rows
 
-    def closing(self, states: Tensor) -> Tensor:
+    def head(self, states: Tensor) -> Tensor:
         """Their softmax is the square of the soft map |ΨCΦᵀ|, once that has unit length for each point of the mesh."""
         return ((states @ self._target[1].T).square() + 1e-12).log()
 

@@ -10,9 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import elu, embedding_bag
 
 from engine.data.meshes.mesh import Mesh
-from engine.models.mesh_network import MeshNetwork, PreparedMesh, Reading, table_5_head
-from engine.models.network import Watch, linear
-from engine.options import Settings
+from engine.models.init import linear
+from engine.models.mesh_network import MeshNetwork, PreparedMesh, Reading, Watch, table_5_head
 
 KNOTS = 5  # along each axis
 
@@ -78,12 +77,11 @@ class SplineConv(nn.Module):
 class SplineCNN(MeshNetwork):
     """Every vertex starts from the same learned state, so all that it knows comes through the kernels."""
 
-    def __init__(self, settings: Settings, template: Mesh) -> None:
+    def __init__(self, template: Mesh, hidden: int, layers: int, head: int) -> None:
         super().__init__()
-        hidden = settings["hidden"]
         self.start = nn.Parameter(torch.randn(hidden))
-        self.convolutions = nn.ModuleList(SplineConv(hidden) for _ in range(settings["layers"]))
-        self.closing = table_5_head(hidden, settings["head"], len(template.vertices))
+        self.convolutions = nn.ModuleList(SplineConv(hidden) for _ in range(layers))
+        self.head = table_5_head(hidden, head, len(template.vertices))
 
     def read(self, prepared: PreparedMesh) -> Reading:
         points, edges = (torch.from_numpy(x).to(self.device) for x in (prepared.mesh.vertices, prepared.mesh.edges))

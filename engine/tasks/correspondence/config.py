@@ -55,7 +55,7 @@ class _SetName(Option):
 
 _DECLARED = (
     _SetName("meshes", "Meshes", "'bodies', the name of an imported set, or the path of a folder or a zip.", BODIES),
-    Option("model", "Model", "The layers between the opening and the head.", "mix-aw", choices=tuple(MESH_MODELS)),
+    Option("model", "Model", "The layers between the encoder and the head.", "mix-aw", choices=tuple(MESH_MODELS)),
     Option(
         "form",
         "Form",

@@ -11,6 +11,7 @@ from engine.data.meshes.mesh import Mesh
 from engine.data.meshes.names import BODIES
 from engine.data.meshes.sets import MeshSet, load_set
 from engine.errors import OrreryError
+from engine.migrations.meshes import mesh_weights
 from engine.models.mesh_network import MeshNetwork, PreparedMesh
 from engine.models.mesh_registry import build_mesh_network
 from engine.models.surface_matching import SurfaceMatching
@@ -41,7 +42,7 @@ def trained_meshes(run: StoredRun) -> MeshSet:
 def restore_matcher(run: StoredRun, meshes: MeshSet) -> MeshNetwork:
     with torch.random.fork_rng(devices=[]):
         network = build_mesh_network(run.config, meshes.template, torch.device("cpu"))
-    load_weights(network, read_arrays(run.run_id, BEST), run.run_id)
+    load_weights(network, mesh_weights(read_arrays(run.run_id, BEST)), run.run_id)
     return network
 
 
@@ -77,7 +78,7 @@ class RunMatcher:
         @torch.no_grad()
         def logits(rotation: np.ndarray, vertices: np.ndarray) -> Tensor:
             states = self.network.states(reading.inputs.turned(torch.as_tensor(rotation, dtype=torch.float32)))
-            return self.network.closing(states[reading.rows[vertices]])
+            return self.network.head(states[reading.rows[vertices]])
 
         return logits
 

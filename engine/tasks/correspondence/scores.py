@@ -59,7 +59,7 @@ def predict(network: MeshNetwork, prepared: PreparedMesh, vertices: np.ndarray, 
     reading = network.read(prepared)
     states = network.states(reading.inputs)[reading.rows[vertices]]
     barred = torch.from_numpy(np.where(template.used, 0, -np.inf)).to(states)
-    parts = (network.closing(part).add_(barred) for part in states.split(rows_at_once(states.device)))
+    parts = (network.head(part).add_(barred) for part in states.split(rows_at_once(states.device)))
     if states.is_cpu:  # where NumPy's argmax is several times as fast
         return np.concatenate([logits.numpy().argmax(axis=1) for logits in parts])
     return torch.cat([logits.argmax(dim=1) for logits in parts]).cpu().numpy()

@@ -114,7 +114,7 @@ class MeshObjective(Objective[MeshNetwork]):
         size, count = rows_at_once(states.device), (all_labels != UNKNOWN).sum().clamp_min(1)
         parts, sums = [part.detach().requires_grad_() for part in states.split(size)], states.new_zeros(2)
         for part, labels in zip(parts, all_labels.split(size), strict=True):
-            loss = self.model.summed_loss(logits := self.model.closing(part), labels) / count
+            loss = self.model.summed_loss(logits := self.model.head(part), labels) / count
             if loss.requires_grad:
                 loss.backward()
             with torch.no_grad():  # several times as fast as argmax

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from engine.data.meshes.mesh import Mesh
 from engine.errors import OrreryError
 from engine.home import app_folder
+from engine.migrations.meshes import mesh_weights
 from engine.models.surface_networks import CosineHead, SpectralSurface, SurfaceNetwork
 
 SHIPPED_MODEL = "mix-ad"
@@ -70,7 +71,7 @@ def new_matcher(template: Mesh, hidden: int, layers: int) -> SurfaceMatcher:
 def save_matcher(matcher: SurfaceMatcher, file: IO[bytes]) -> None:
     weights = nn.Sequential(matcher.network, matcher.head).state_dict()
     arrays = {name: weight.cpu().half().numpy() for name, weight in weights.items()}
-    sizes = np.array([matcher.network.opening.out_features, len(matcher.network.layers)])
+    sizes = np.array([matcher.network.encoder.out_features, len(matcher.network.layers)])
     np.savez_compressed(file, sizes=sizes, vertices=matcher.template.vertices, faces=matcher.template.faces, **arrays)
 
 
@@ -82,6 +83,6 @@ def read_matcher(path: Path) -> SurfaceMatcher:
         raise OrreryError(f"{path} is missing or damaged. Install Orrery again.") from error
     with torch.random.fork_rng(devices=[]):
         matcher = new_matcher(Mesh(arrays.pop("vertices"), arrays.pop("faces")), *arrays.pop("sizes").tolist())
-    weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    weights = {name: torch.from_numpy(array) for name, array in mesh_weights(arrays).items()}
     nn.Sequential(matcher.network, matcher.head).load_state_dict(weights)
     return matcher

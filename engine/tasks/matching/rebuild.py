@@ -1,24 +1,28 @@
 """Train the matcher that ships with Orrery again, from synthetic bodies alone."""
 
 import os
+import pickle
 import time
-from argparse import ArgumentParser
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Annotated, Literal
 
 import torch
+import typer
 
 from engine.errors import OrreryError
 from engine.tasks.matching.examples import example
 from engine.tasks.matching.matcher import SurfaceMatcher, save_matcher, shipped_path
-from engine.tasks.matching.training import Pool, Recipe, train_matcher
+from engine.tasks.matching.training import Pool, Sizes, train_matcher
+from engine.training.config import DEVICE
 from engine.training.devices import choose_device
+from engine.training.resuming import LastEpoch, Resumption
 from engine.writing import replacing
 
 RECIPES = {
-    "shipped": Recipe(bodies=2000, hidden=80, layers=5, steps=8000, batch=4),
-    "quick": Recipe(bodies=500, hidden=64, layers=4, steps=2000, batch=2),
+    "shipped": Sizes(bodies=2000, hidden=80, layers=5, steps=8000, batch=4),
+    "quick": Sizes(bodies=500, hidden=64, layers=4, steps=2000, batch=2),
 }
 
 
@@ -34,38 +38,61 @@ def make_pool(bodies: int, jobs: int, device: torch.device) -> Pool:
     return pool
 
 
-def rebuild(recipe: Recipe, path: Path, jobs: int, device: torch.device, checkpoint: Path | None) -> None:
-    def report(step: int, loss: float, matcher: SurfaceMatcher) -> None:
-        print(f"Step {step} of {recipe.steps}: loss {loss:.3f}, {time.monotonic() - start:.0f} s", flush=True)
+def resumption_in(path: Path, sizes: Sizes) -> Resumption:
+    def save(last: LastEpoch) -> None:
+        with replacing(path) as file:
+            torch.save(last | {"sizes": list(sizes)}, file)
+
+    if not path.exists():
+        return Resumption(None, save)
+    try:
+        last = torch.load(path, "cpu")
+    except (OSError, EOFError, RuntimeError, LookupError, pickle.UnpicklingError):
+        last = None
+    if not isinstance(last, dict) or last.get("sizes") != list(sizes):
+        raise OrreryError(f"{path} is no checkpoint of this recipe and this version of Orrery. Name another file.")
+    return Resumption(last, save)
+
+
+def rebuild(sizes: Sizes, path: Path, jobs: int, device: torch.device, checkpoint: Path | None) -> None:
+    def write(matcher: SurfaceMatcher) -> None:
         with replacing(path) as file:
             save_matcher(matcher, file)
 
-    start = time.monotonic()
-    pool = make_pool(recipe.bodies, jobs, device)
-    print(f"Made {recipe.bodies} bodies in {time.monotonic() - start:.0f} s", flush=True)
+    def report(step: int, loss: float, matcher: SurfaceMatcher) -> None:
+        print(f"Step {step} of {sizes.steps}: loss {loss:.3f}, {time.monotonic() - start:.0f} s", flush=True)
+        write(matcher)
+
+    start, resumption = time.monotonic(), resumption_in(checkpoint, sizes) if checkpoint else None
+    pool = make_pool(sizes.bodies, jobs, device)
+    print(f"Made {sizes.bodies} bodies in {time.monotonic() - start:.0f} s", flush=True)
     torch.set_float32_matmul_precision("high" if device.type == "cuda" else "highest")
-    train_matcher(pool, recipe, report, checkpoint)
+    write(train_matcher(pool, sizes, report, resumption))
 
 
-def main() -> None:
-    parser = ArgumentParser("python -m engine.tasks.matching.rebuild", description=__doc__)
-    parser.add_argument("--recipe", choices=RECIPES, default="shipped")
-    for field in Recipe._fields:
-        parser.add_argument(f"--{field}", type=int, help="in place of the recipe's")
-    parser.add_argument("--device", default="auto")
-    parser.add_argument("--jobs", type=int, default=torch.get_num_threads(), help="processes that make the bodies")
-    parser.add_argument("-o", "--output", type=Path, default=shipped_path(), help="written every 500 steps")
-    parser.add_argument("--checkpoint", type=Path, help="a file from which the same command goes on after a stop")
-    given = parser.parse_args()
-    changes = {field: value for field in Recipe._fields if (value := getattr(given, field)) is not None}
-    if min([given.jobs, *changes.values()]) < 1:
-        parser.error("every number must be at least 1")
-    recipe = RECIPES[given.recipe]._replace(**changes)
+Size = Annotated[int | None, typer.Option(min=1, help="In place of the recipe's.")]
+
+
+def main(
+    recipe: Literal["shipped", "quick"] = "shipped",
+    bodies: Size = None,
+    hidden: Size = None,
+    layers: Size = None,
+    steps: Size = None,
+    batch: Size = None,
+    device: str = "auto",
+    jobs: Annotated[int, typer.Option(min=1, help="Processes that make the bodies.")] = torch.get_num_threads(),
+    output: Annotated[Path, typer.Option("--output", "-o", help="Written every 500 steps.")] = shipped_path(),  # noqa: B008
+    checkpoint: Annotated[Path | None, typer.Option(help="From this file, the same command resumes.")] = None,
+) -> None:
+    """Train the matcher that ships with Orrery again, from synthetic bodies alone."""
+    given = zip((bodies, hidden, layers, steps, batch), RECIPES[recipe], strict=True)
     try:
-        rebuild(recipe, given.output, given.jobs, choose_device(given.device), given.checkpoint)
+        sizes = Sizes(*(size or usual for size, usual in given))
+        rebuild(sizes, output, jobs, choose_device(str(DEVICE.parse(device))), checkpoint)
     except OrreryError as error:
-        parser.exit(2, f"Error: {error}\n")
+        raise typer.BadParameter(str(error)) from error
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

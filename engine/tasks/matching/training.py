@@ -1,8 +1,7 @@
 """Train the shipped matcher on a pool of examples, each seen mirrored, turned and stretched anew every time."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,22 +15,25 @@ from engine.models.spectral_surface import SpectralSurface
 from engine.tasks.matching.examples import template
 from engine.tasks.matching.matcher import SurfaceMatcher, new_matcher
 from engine.tasks.matching.muon import Muon
-from engine.writing import replacing
+from engine.training.loop import run_epochs
+from engine.training.recipe import Recipe
+from engine.training.records import Epoch
+from engine.training.resuming import Resumption
+from engine.training.trainer import Objective, Outcome, Trainer
 
 LEARNING_RATE = 0.004
 WEIGHT_DECAY = 0.05
 WARM_UP_STEPS = 100
-REPORT_EVERY = 500  # steps
+EPOCH_STEPS = 500
 TILTS = {20: 0.45, 60: 0.43, 180: 0.06}  # the greatest angle, and how often. The rest face backwards
 SCORED_EVERY = 2  # points, since the head costs as much as two layers
 TURNS = 20_000  # drawn once
 
 Pool = dict[str, Tensor]
 Report = Callable[[int, float, SurfaceMatcher], object]
-Stateful = nn.Module | torch.optim.Optimizer | torch.optim.lr_scheduler.LRScheduler
 
 
-class Recipe(NamedTuple):
+class Sizes(NamedTuple):
     bodies: int
     hidden: int
     layers: int
@@ -39,72 +41,64 @@ class Recipe(NamedTuple):
     batch: int
 
 
-def train_matcher(pool: Pool, recipe: Recipe, report: Report, checkpoint: Path | None = None) -> SurfaceMatcher:
-    """`report` is given the step, the mean loss since its last call, and the matcher so far.
-
-    `checkpoint` is written before each report, and the training goes on from it if it exists.
-    """
+def train_matcher(pool: Pool, sizes: Sizes, report: Report, resumption: Resumption | None = None) -> SurfaceMatcher:
+    """After each epoch, `report` is given the step, the epoch's mean loss, and the matcher so far."""
     torch.manual_seed(0)
-    random, steps, device = np.random.RandomState(0), recipe.steps, pool["labels"].device
-    matcher = new_matcher(template(), recipe.hidden, recipe.layers)
+    random, device = np.random.RandomState(0), pool["labels"].device
+    matcher = new_matcher(template(), sizes.hidden, sizes.layers)
     codes = matcher.head.get_parameter("vertices")  # neighbours start alike
     codes.data = 0.3 * torch.from_numpy(smooth_field(template(), codes.shape[1], random, wavelength=0.4)).float()
-    model = nn.Sequential(matcher.network, matcher.head).to(device)
-    optimizers, turns = _optimizers(matcher), _turns(random).to(device)
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(
-            one, lambda step: min((step + 1) / WARM_UP_STEPS, 1, 1.3 * (1 - step / steps))
-        )
-        for one in optimizers
-    ]
-    parts: list[Stateful] = [model, *optimizers, *schedules]
-    losses, done = [], _resume(checkpoint, recipe, parts) if checkpoint and checkpoint.exists() else 0
-    for step in range(done + 1, steps + 1):
-        surface, labels = _batch(pool, turns, recipe.batch)
-        scored = slice(step % SCORED_EVERY, None, SCORED_EVERY)
-        logits = matcher.head(matcher.network(surface)[:, scored])
-        loss = cross_entropy(logits.flatten(0, 1), labels[:, scored].flatten())
-        model.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        for optimizer, schedule in zip(optimizers, schedules, strict=True):
-            optimizer.step()
-            schedule.step()
-        losses.append(loss.detach())
-        if step % REPORT_EVERY == 0 or step == steps:
-            if checkpoint:
-                _keep(checkpoint, recipe, parts, step)
-            report(step, torch.stack(losses).mean().item(), matcher)
-            losses.clear()
-    model.cpu()
+    objective = _MatcherObjective(nn.Sequential(matcher.network, matcher.head).to(device), pool, _turns(random), sizes)
+    recipe = Recipe(
+        epochs=-(-sizes.steps // EPOCH_STEPS),
+        lr=LEARNING_RATE,
+        optimizer=lambda _: _optimizer(matcher),
+        schedule=lambda step: min((step + 1) / WARM_UP_STEPS, 1.3 * (1 - step / sizes.steps)),
+        clip=1.0,
+    )
+
+    def on_epoch(epoch: Epoch) -> None:
+        report(objective.done, epoch.train_loss, matcher)
+
+    result = run_epochs(Trainer(objective, recipe), on_epoch, resumption=resumption)
+    if result.interrupted:
+        raise KeyboardInterrupt
+    if result.status == "diverged":
+        raise OrreryError(f"The loss became NaN or infinite by step {objective.done}.")
+    objective.model.cpu()
     return matcher
 
 
-def _keep(checkpoint: Path, recipe: Recipe, parts: list[Stateful], step: int) -> None:
-    with replacing(checkpoint) as file:
-        torch.save((tuple(recipe), step, [part.state_dict() for part in parts], torch.get_rng_state()), file)
+class _MatcherObjective(Objective[nn.Sequential]):
+    """Nothing is validated, so the last epoch is kept."""
+
+    def __init__(self, model: nn.Sequential, pool: Pool, turns: Tensor, sizes: Sizes) -> None:
+        self.model, self.steps_per_epoch, self.done = model, EPOCH_STEPS, 0
+        self._pool, self._turns, self._sizes = pool, turns.to(pool["labels"].device), sizes
+
+    def batches(self) -> Iterator[tuple[SpectralSurface, Tensor]]:
+        for _ in range(min(self.steps_per_epoch, self._sizes.steps - self.done)):
+            self.done += 1
+            yield _batch(self._pool, self._turns, self._sizes.batch)
+
+    def loss(self, batch: tuple[SpectralSurface, Tensor]) -> Outcome:
+        (surface, labels), (network, head) = batch, self.model
+        scored = slice(self.done % SCORED_EVERY, None, SCORED_EVERY)
+        loss = cross_entropy(head(network(surface)[:, scored]).flatten(0, 1), labels[:, scored].flatten())
+        return Outcome({"loss": loss.detach()}, loss)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"done": self.done}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.done = state["done"]
 
 
-def _resume(checkpoint: Path, recipe: Recipe, parts: list[Stateful]) -> int:
-    """The steps that are done."""
-    begun_with, step, states, random = torch.load(checkpoint, "cpu")
-    if begun_with != recipe:
-        raise OrreryError(f"{checkpoint} was begun with another recipe: {Recipe(*begun_with)}.")
-    for part, state in zip(parts, states, strict=True):
-        part.load_state_dict(state)
-    torch.set_rng_state(random)
-    return int(step)
-
-
-def _optimizers(matcher: SurfaceMatcher) -> list[torch.optim.Optimizer]:
+def _optimizer(matcher: SurfaceMatcher) -> Muon:
     """Muon for the layers' matrices, and Adam for the rest."""
     inner = list(matcher.network.layers.parameters())
-    rest = [*matcher.network.opening.parameters(), *matcher.head.parameters(), *(one for one in inner if one.ndim < 2)]
-    matrices = [one for one in inner if one.ndim == 2]
-    return [
-        Muon(matrices, LEARNING_RATE, WEIGHT_DECAY),
-        torch.optim.Adam(rest, LEARNING_RATE, fused=True),
-    ]
+    rest = [*matcher.network.encoder.parameters(), *matcher.head.parameters(), *(one for one in inner if one.ndim < 2)]
+    return Muon([one for one in inner if one.ndim == 2], rest, LEARNING_RATE, WEIGHT_DECAY)
 
 
 def _turns(random: np.random.RandomState) -> Tensor:
