@@ -8,7 +8,6 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb
 
-from engine.figures.captions import named_value as named_value
 from engine.figures.means import BAND, MeanLine, MeansChart, describe_means
 from engine.figures.style import RUN_COLOURS, blank_figure
 from engine.runs.run import Run

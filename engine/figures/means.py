@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.experiments.comparison import Bounds, grouped, quantity_for, quantity_title, summary_of, with_metric
+from engine.experiments.comparison import Bounds, grouped, quantity_for, setting_of, summary_of, with_metric
 from engine.experiments.statistics import Summary
 from engine.figures.captions import named_value, option_title, value_title
 from engine.runs.run import Run
@@ -53,7 +53,7 @@ class MeansChart(NamedTuple):
 def describe_means(runs: Sequence[Run], options: Sequence[str], across: str, measure: str) -> MeansChart:
     """A line for each combination of the other `options`."""
     quantity, others = quantity_for(measure, runs), [name for name in with_metric(options, runs) if name != across]
-    values = [value for value in dict.fromkeys(run.config.get(across) for run in runs) if value is not None]
+    values = [value for value in dict.fromkeys(setting_of(run, across) for run in runs) if value is not None]
     if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
         places: dict[Any, Any] = {value: value for value in sorted(values)}
     else:
@@ -62,9 +62,9 @@ def describe_means(runs: Sequence[Run], options: Sequence[str], across: str, mea
     for key, series in grouped(runs, others).items():
         name = ", ".join(named_value(option, x) for option, x in zip(others, key, strict=True) if x is not None)
         # A model that lacks the option is the same all along the axis.
-        at = {x: [run for run in series if run.config.get(across, value) == value] for value, x in places.items()}
+        at = {x: [run for run in series if setting_of(run, across) in (value, None)] for value, x in places.items()}
         means = {x: found for x, here in at.items() if (found := summary_of(here, quantity))}
         points = [(x, y, run) for x, here in at.items() for run in here if (y := quantity.of(run)) is not None]
         lines.append(MeanLine.of(name or "All runs", means, quantity.bounds, points))
-    titles = option_title(across), quantity_title(measure, runs)
+    titles = option_title(across), quantity.title
     return MeansChart(*titles, list(places.values()), lines, quantity.bounds, quantity.digits)

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from engine.experiments.remedies.findings import LEAST_GAIN, Remedies, RemedyResult
+from engine.experiments.remedies.findings import Remedies, RemedyResult
 from engine.figures.captions import function_name, metric_title, score_text
 from engine.models.lookup import as_keywords, needs_this_process, reference_of
 from engine.models.registry import is_known
@@ -62,7 +62,7 @@ def remedy_sentence(found: Remedies) -> str:
     )
     if own and own.run == best.run:
         return f"{words}, and keeps the run's own layers.{caveat}"
-    if own and found.gain(own) >= LEAST_GAIN:
+    if own and found.gain(own) >= found.least_gain:
         return f"{words}. The best with the run's own layers is “{own.run.remedy}”, at {text(own.val_score)}.{caveat}"
     return f"{words}.{' Nothing helps its own layers.' if own else ''}{caveat}"
 
@@ -73,7 +73,7 @@ def cures(found: Remedies) -> dict[str, Run]:
     winners = {"The best with its own layers": own, "The best of all": best}
     if own and best and own.run == best.run:
         winners = {"The best of all, with its own layers": best}
-    return {title: each.run for title, each in winners.items() if each and found.gain(each) >= LEAST_GAIN}
+    return {title: each.run for title, each in winners.items() if each and found.gain(each) >= found.least_gain}
 
 
 def remedy_command(cured: Run) -> str:

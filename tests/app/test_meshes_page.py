@@ -67,9 +67,9 @@ def test_a_new_pair_starts_unmorphed_and_unmarked(label):
     assert not {"view.morph", "view.vertex"} & set(app.query_params)
 
 
-def test_the_reason_of_a_failed_run_names_no_flag():
+def test_a_failed_run_gives_its_reason():
     with open_store() as store:
-        run_id = store_outcome(store, MeshConfig.resolve({}), Outcome("failed", "Use fewer channels (--hidden)."))
+        run_id = store_outcome(store, MeshConfig.resolve({}), Outcome("failed", "Use fewer channels."))
     assert "failed. Use fewer channels." in words(visit("meshes", run=run_id).warning)
 
 

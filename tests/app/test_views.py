@@ -69,11 +69,11 @@ def test_a_mix_with_the_wave_opens_where_its_fronts_show_and_says_why_they_fade(
     assert titles == ["Wave alone", "Mix(DW), α = 0.02", "Diffusion alone"]
 
 
-def test_a_failed_run_of_a_sweep_names_no_flag():
+def test_a_failed_run_of_a_sweep_gives_its_reason():
     config = NodeConfig.resolve({"dataset": "karate", "model": "mlp"})
     with open_store() as store:
         add_sweep(store, "One", [config], [])
-        store_outcome(store, config, Outcome("failed", "Net needs width. Give a value (--set width=VALUE)."))
+        store_outcome(store, config, Outcome("failed", "Net needs width. Give a value."))
     assert "failed. Net needs width. Give a value." in words(visit("compare").warning)
 
 
