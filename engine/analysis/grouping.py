@@ -119,6 +119,6 @@ def _ranges(limits: np.ndarray) -> list[str]:
 
 
 def _listed(labels: np.ndarray, names: Sequence[str]) -> str:
-    present = [names[label] for label in np.flatnonzero(labels == 1)]
+    present = [names[label] for label in np.flatnonzero(labels == 1).tolist()]
     more = f" + {len(present) - MOST_TOLD} more" * (len(present) > MOST_TOLD)
     return " + ".join(present[:MOST_TOLD]) + more or "None of the labels"

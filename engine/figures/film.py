@@ -1,12 +1,29 @@
-"""The player's panels, read back for the pictures that are drawn without it: the strip and the GIF."""
+"""The player's panels, read back for the pictures that are drawn without it: the strip and the GIF.
+
+A strip is the `stills` of some films and their `legend`, which `strip.py` and `printed/strip.py` only draw.
+"""
 
 from base64 import b64decode
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from engine.figures.player import FULL_SCALE, Panel
+from engine.figures.player import FULL_SCALE, Panel, still_layers
+
+STILLS = 7
+RIM = 1.05  # the disc's radius, and half of a still's side
+
+
+class Still(NamedTuple):
+    """One frame, with its dots in the film's `order`."""
+
+    captions: list[str]  # the first names its layer
+    points: np.ndarray
+    shades: np.ndarray
+    is_cn: np.ndarray
+    radius: float  # of a dot, in pixels of a still that is 140 wide
 
 
 @dataclass(frozen=True)
@@ -36,8 +53,17 @@ class Film:
         shuffled = np.random.RandomState(0).permutation(len(self.names))
         return shuffled[np.argsort(np.isin(shuffled, self.cns), kind="stable")]
 
-    def captions(self, frame: int) -> list[str]:
-        return [self.notes[frame], *([f"norm {self.norms[frame]:.2g}"] if self.norms else [])]
+    def stills(self, most: int = STILLS) -> list[Still]:
+        return [self._still(layer, self.order) for layer in still_layers(self.last_still, most)]
+
+    def _still(self, layer: int, order: np.ndarray) -> Still:
+        captions = [f"Layer {layer}", self.notes[layer], *([f"norm {self.norms[layer]:.2g}"] if self.norms else [])]
+        radius = float(np.clip(55 / len(order) ** 0.5, 1.1, 4))
+        return Still(captions, self.points[layer, order], self.shades[layer, order], np.isin(order, self.cns), radius)
+
+
+def legend(shown: Sequence[Film]) -> dict[str, str]:
+    return {name: colour for film in shown for name, colour in film.legend.items()}
 
 
 def films(panels: Sequence[Panel]) -> list[Film]:

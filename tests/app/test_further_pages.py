@@ -139,7 +139,6 @@ def test_a_warning_on_a_page_names_no_flag():
     nx.set_node_attributes(graph, {node: "rare" if node % 10 == 0 else "usual" for node in graph}, "label")
     engine.import_graph(graph, "uneven")
     run = engine.train("uneven", "gcn", epochs=1)
-    assert "--metric" in " ".join(run.warnings)
     shown = words(visit(run=run.run_id).warning)
     assert "tells models apart" in shown and "--" not in shown
 

@@ -44,8 +44,7 @@ def test_a_graph_without_classes_is_shown_without_cns(kind):
     assert not visit("sandbox", {"graph": "a dataset"}, dataset=name).error
 
 
-def test_the_recipe_reaches_the_address_the_queue_and_the_caption(monkeypatch):
-    monkeypatch.setattr("engine.api.queue.ensure_worker", lambda: None)
+def test_the_recipe_reaches_the_address_the_queue_and_the_caption():
     app = visit(dataset="karate", model="gcn")
     choose(app, "Optimiser", "adamw")
     choose(app, "Schedule", "cosine")
