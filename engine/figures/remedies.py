@@ -6,7 +6,7 @@ from functools import partial
 from engine.experiments.remedies.findings import Remedies, RemedyResult
 from engine.figures.captions import function_name, metric_title, score_text
 from engine.models.lookup import as_keywords, needs_this_process, reference_of
-from engine.models.registry import is_known
+from engine.models.registry import is_known, model_title
 from engine.models.spec import SOURCE
 from engine.options import is_argument
 from engine.runs.run import Run
@@ -86,7 +86,9 @@ def remedy_command(cured: Run) -> str:
     options = {name: repr(x) for name, x in given.items() if name not in apart and not is_argument(name)}
     options |= {name: function_name(config[name]) for name in functions_in(config)}
     options |= {"set": repr(arguments)} if (arguments := as_keywords(given)) else {}
-    model = config["model"].partition(":")[2] if needs_this_process(config) else repr(reference_of(config["model"]))
+    name, model = config["model"].partition(":")[2], repr(reference_of(config["model"]))
+    if needs_this_process(config):
+        model = f"{{{name!r}: model}}" if name == model_title(config["model"]) else name  # the user named it, or not
     return f"engine.train({config['dataset']!r}, {model}{''.join(f', {name}={x}' for name, x in options.items())})"
 
 

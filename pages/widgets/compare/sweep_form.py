@@ -10,7 +10,7 @@ from engine.api.access import read_only
 from engine.api.catalogue import dataset_names
 from engine.api.estimates import core_seconds
 from engine.api.grids import Grid, make_grid, seed_range
-from engine.api.settings import OPTIONS, SOURCE, Option, declared_options, metrics_for, model_names
+from engine.api.settings import OPTIONS, SOURCE, Argument, Option, declared_options, metrics_for, model_names
 from engine.api.sweeps import create_sweep, start_sweep
 from engine.api.types import Progress
 from engine.errors import OrreryError
@@ -57,9 +57,13 @@ def _values() -> dict[str, list[str] | str]:
         write_link("datasets", last_config()["dataset"])
     datasets = _names("Datasets", "dataset", dataset_names(), [last_config()["dataset"]])
     models = _names("Models", "model", model_names(), ["gcn", "mix-ad"])
-    pairs = ({"dataset": dataset, "model": model} for dataset in datasets for model in models)
-    declared = (option for pair in pairs for option in declared_options(pair))
-    offered = {option.name: option for option in declared if option.name not in _NOT_OFFERED}
+    offered = _offered(datasets, models, {})
+    typed = {name: read_link(f"values.{name}") for name in (read_link("options") or "").split(",") if name in offered}
+    arguments = {
+        name: x.split(",")[0].strip() for name, x in typed.items() if x and isinstance(offered[name], Argument)
+    }
+    with suppress(OrreryError):  # the grid says what is wrong with a value
+        offered |= _offered(datasets, models, arguments)  # an argument that is given a role may bring an option
     if "metric" in offered:
         offered["metric"] = replace(offered["metric"], choices=tuple(metrics_for(datasets[0])))
     names = [name for name in OPTIONS | offered if name in offered]
@@ -67,6 +71,11 @@ def _values() -> dict[str, list[str] | str]:
         "Options to vary or fix", "options", names, None, ["layers"], format_func=lambda name: offered[name].label
     )
     return {"dataset": datasets, "model": models, **{name: _listed(offered[name]) for name in chosen}}
+
+
+def _offered(datasets: list[str], models: list[str], arguments: dict[str, str]) -> dict[str, Option]:
+    pairs = ({"dataset": dataset, "model": model, **arguments} for dataset in datasets for model in models)
+    return {each.name: each for pair in pairs for each in declared_options(pair) if each.name not in _NOT_OFFERED}
 
 
 def _names(label: str, option: str, names: list[str], default: list[str]) -> list[str]:
