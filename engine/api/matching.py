@@ -31,8 +31,16 @@ EXAMPLE_SIZE = 1.35  # √area in metres, about an adult's
 def match(a: str | os.PathLike[str], b: str | os.PathLike[str], run_id: str | None = None) -> "DataFrame":
     """Map the mesh in file `a` to the one in file `b`, by the shipped matcher of human bodies or by a mesh run.
 
-    The table has a row for each `vertex` of `a`, with its `match` in `b` and a `confidence` from 0 to 1. Vertices
-    count from 0 in their file's order. A mesh that the matcher does not recognise raises a `UserWarning`.
+    A mesh that the matcher does not recognise raises a `UserWarning`.
+
+    Args:
+        a: The file of the mesh to map.
+        b: The file of the mesh to map it to.
+        run_id: A run of `correspond`, in place of the shipped matcher.
+
+    Returns:
+        A row for each `vertex` of `a`, with its `match` in `b` and a `confidence` from 0 to 1. Vertices count from 0
+        in their file's order.
     """
     found = map_files(a, b, run_id)
     if found.warning:

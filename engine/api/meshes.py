@@ -38,9 +38,16 @@ def correspond(
     on_epoch: OnEpoch | None = None,
     **options: object,
 ) -> Run:
-    """Train and score dense correspondence, and store the run. The options are the flags of `orrery correspond`.
+    """Train and score dense correspondence, and store the run.
 
-    `meshes` is "bodies", the name of an imported set, or the path of a folder or a zip. The result is in `scores`.
+    Args:
+        meshes: "bodies", the name of an imported set, or the path of a folder or a zip.
+        model: A PDE or a baseline, by name.
+        on_epoch: Called with each `Epoch`. Returning True stops the run.
+        **options: The flags of `orrery correspond`. `optimizer` may also be a class, or a function of the parameters.
+
+    Returns:
+        The run, with its geodesic errors and shares of exact matches in `scores`.
     """
     config = MeshConfig.resolve({"model": model, **options})
     return train_config(config.changed(meshes=named_set(os.fspath(meshes))), on_epoch)

@@ -249,3 +249,18 @@ def test_a_wrong_match_shows_in_every_colouring_and_in_the_downloads(tmp_path, c
     read = pyvista.read(tmp_path / "a.ply")
     assert (read.points == wrong.vertices).all() and (read["RGB"] == wrong.colours).all() and read.n_cells == 116
     assert pd.read_csv(io.StringIO(map_csv(predicted, errors))).iloc[0].tolist() == [0, 59, 0.5]
+
+
+def test_meshes_take_the_recipes_options(few):
+    rates, norms = [], []
+
+    class Spy(torch.optim.SGD):
+        def step(self):
+            (group,) = self.param_groups
+            rates.append(group["lr"])
+            norms.append(torch.nn.utils.get_total_norm([weight.grad for weight in group["params"]]).item())
+
+    recipe = {"optimizer": Spy, "schedule": "cosine", "warmup": 2, "clip": 0.01, "lr": 0.4, "epochs": 5}
+    engine.correspond(few, "mlp", hidden=4, **recipe)  # which has one training mesh
+    assert rates == pytest.approx([0.2, 0.4, 0.4, 0.3, 0.1])
+    assert norms == pytest.approx([0.01] * 5, rel=1e-3)
