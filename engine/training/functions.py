@@ -3,16 +3,13 @@
 A run stores only text, `python:NAME@DIGEST`. The function stays in the process that was given it.
 """
 
-import dis
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
-from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from engine.errors import OrreryError
-from engine.models.digests import files_digest, object_digest
+from engine.models.digests import content_digest
 from engine.options import Option, Settings, Value
 
 FUNCTION_SETTINGS = ("loss", "optimizer")
@@ -73,59 +70,4 @@ def _name_in(text: str) -> str:
 def _text_of(function: Callable[..., Any]) -> str:
     named = function.func if isinstance(function, partial) else function
     name = re.sub(r"\W", "", getattr(named, "__name__", type(named).__name__))[:100] or "function"
-    parts = _contents(function, getattr(named, "__module__", None), {})
-    return f"python:{name}@{files_digest((str(place), part) for place, part in enumerate(parts))}"
-
-
-def _contents(value: Any, home: str | None, seen: dict[int, Any]) -> Iterator[bytes]:
-    """Its code, and the values that it reads, such as a tensor of class weights. Other modules' code is only named."""
-    if isinstance(value, str | bytes | int | float | ModuleType | None):
-        yield (value.__name__ if isinstance(value, ModuleType) else repr(value)).encode()
-    elif (hasattr(value, "tobytes") or hasattr(value, "numpy")) and not isinstance(value, type):  # a tensor or an array
-        yield _array_bytes(value)
-    elif id(value) not in seen:
-        seen[id(value)] = value  # which keeps its id from being used again
-        if isinstance(value, type | FunctionType):
-            is_home = value.__module__ == home
-            yield (object_digest(value) if is_home else f"{value.__module__}.{value.__qualname__}").encode()
-        else:
-            yield str(getattr(value, "__qualname__", "")).encode()
-        for part in _parts(value, home):
-            yield from _contents(part, home, seen)
-
-
-def _parts(value: Any, home: str | None) -> list[Any]:
-    if isinstance(value, partial):
-        return [value.func, value.args, value.keywords]
-    if isinstance(value, MethodType):
-        return [value.__func__, value.__self__]
-    if isinstance(value, FunctionType | type) and value.__module__ != home:
-        return []
-    if isinstance(value, FunctionType):
-        return [value.__defaults__, value.__kwdefaults__, *_variables(value)]
-    if isinstance(value, type):
-        return [member for member in vars(value).values() if isinstance(member, FunctionType)]
-    if isinstance(value, Mapping):
-        return list(value.items())
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)
-    return list(value) if isinstance(value, list | tuple) else [type(value), getattr(value, "__dict__", None)]
-
-
-def _variables(function: FunctionType) -> Iterator[Any]:
-    for code in (codes := [function.__code__]):  # which grows by the functions and comprehensions within
-        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-        yield from (function.__globals__.get(x.argval) for x in dis.get_instructions(code) if x.opname == "LOAD_GLOBAL")
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # its variable has no value yet
-            yield cell.cell_contents
-
-
-def _array_bytes(array: Any) -> bytes:
-    if hasattr(array, "detach"):
-        array = array.detach().cpu()
-        if "sparse" in str(array.layout):
-            array = array.to_sparse_coo().coalesce()
-            return _array_bytes(array.indices()) + _array_bytes(array.values())
-        array = (array.double() if array.element_size() < 4 else array).numpy()  # NumPy has no bfloat16
-    return repr(getattr(array, "shape", ())).encode() + bytes(array.tobytes())
+    return f"python:{name}@{content_digest(function)}"

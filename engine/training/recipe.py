@@ -43,7 +43,8 @@ class Recipe:
             del values["loss"]
         if values.get("warmup") == "auto":
             values["warmup"] = min(1, values["epochs"] / 10)
-        return cls(**values | {name: function_of(settings, name) for name in functions_in(settings)})
+        values.update({name: function_of(settings, name) for name in functions_in(settings)})
+        return cls(**values)
 
     @property
     def is_recordable(self) -> bool:

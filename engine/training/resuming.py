@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from engine.errors import OrreryError
-from engine.training.records import Epoch
+from engine.training.records import ROW, Epoch
 from engine.training.trainer import Trainer
 
 FORMAT = 2  # of a LastEpoch. The first had no number, and the optimiser's state by index
@@ -71,7 +71,7 @@ class Resumer:
 
 
 def history_of(last: LastEpoch) -> list[Epoch]:
-    return [Epoch(*row, metric=last["metric"]) for row in last["history"]]
+    return [Epoch(**dict(zip(ROW, row, strict=False)), metric=last["metric"]) for row in last["history"]]
 
 
 def as_plain(state: Any) -> tuple[Any, ...]:

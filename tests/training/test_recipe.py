@@ -173,11 +173,10 @@ def test_a_run_needs_its_function_only_to_train(monkeypatch):
     monkeypatch.setattr(functions, "_GIVEN", {})
     assert engine.get_run(run.run_id).config["loss"].startswith("python:smoothed@")
     with pytest.raises(OrreryError, match="Python function smoothed"):
-        functions.require_functions(run.config)
+        engine.resume(run.run_id, more=1)
     with pytest.raises(OrreryError, match="not the smoothed"):
-        functions.require_functions(run.config, loss=reads_a_global)
-    functions.require_functions(run.config, loss=smoothed)
-    assert engine.resume(run.run_id, more=1).epochs == 3
+        engine.resume(run.run_id, more=1, loss=reads_a_global)
+    assert engine.resume(run.run_id, more=1, loss=smoothed).epochs == 3
 
 
 @pytest.mark.parametrize(
