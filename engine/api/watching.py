@@ -132,7 +132,14 @@ class Watcher:
     ) -> bool:
         """Record one epoch, with scores in the metric's unit: a fraction for an accuracy, the target's for an error.
 
-        This gives True once the run has diverged or been stopped.
+        Args:
+            val_score: The validation score, which chooses the best epoch.
+            train_loss: The training loss. Give this and the next two in every epoch, or in none.
+            val_loss: The validation loss, which breaks a tie between scores.
+            train_score: The training score.
+
+        Returns:
+            True once the run has diverged or been stopped.
         """
         if self._status == "running":
             optional = {"train_loss": train_loss, "val_loss": val_loss, "train_score": train_score}

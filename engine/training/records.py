@@ -1,9 +1,10 @@
 """What training reports. Importing this loads no numerical library."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from engine.training.metrics import metric_named
 
@@ -24,13 +25,15 @@ ROW = ("epoch", "train_loss", "train_accuracy", "val_loss", "val_accuracy", "sec
 
 
 @dataclass(frozen=True)
-class Epoch:
+class Epoch(Sequence[Any]):
     """One point of the curves, counted from 1. It unpacks into its first six fields.
 
     `train_score` and `val_score` are in the run's `metric`. What was not measured is NaN, such as the accuracies of a
     regression. The training scores come from the training step itself, with its dropout and masked labels.
     For an `on_epoch` callback, `config` holds the settings of the run that the epoch belongs to.
     """
+
+    _fields: ClassVar = ROW[:6]  # as a named tuple has, so that pandas names the columns
 
     epoch: int
     train_loss: float = math.nan
@@ -56,7 +59,7 @@ class Epoch:
             for part, scores in (("train", train), ("val", val))
             for kind, name in (("loss", "loss"), ("accuracy", "accuracy"), ("score", metric))
         }
-        return cls(epoch, seconds=seconds, metric=metric, **named)
+        return cls(epoch, seconds=seconds, metric=metric, config=None, **named)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.row[:6])
@@ -75,7 +78,8 @@ class Epoch:
 
     def without(self, names: Collection[str]) -> Self:
         """With NaN for these attributes."""
-        return self._replace(**dict.fromkeys(names, math.nan))
+        vars(copied := copy(self)).update({name: math.nan for name in ROW if name in names})
+        return copied
 
     @property
     def row(self) -> tuple[Any, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import engine
-from engine.api.runs import open_store
+from engine.api.runs import find_run, open_store
 from engine.api.sharing import import_archive
 from engine.migrations.settings import KEY, VERSION, versioned
 from engine.models.registry import MODELS
@@ -70,3 +70,15 @@ def test_the_store_needs_no_accuracy():
     (epoch,), run = engine.get_history("a0"), engine.get_run("a0")
     assert (epoch.metric, epoch.val_score, run.val_accuracy) == ("mae", 7.5, None) and math.isnan(epoch.val_accuracy)
     assert "7.5 MAE" in run._repr_html_()
+
+
+def test_each_run_of_the_release_is_what_its_settings_give_today(tmp_path, home):
+    shutil.unpack_archive(Path(__file__).with_name("released-0.3.0.zip"), tmp_path / "whole")
+    (tmp_path / "whole" / "home").rename(home)
+    with open_store() as store:
+        stored = {row["run_id"]: json.loads(row["config"]) for row in store.execute("SELECT * FROM runs")}
+        assert not store.damaged_ids()
+    ours = [run for run in engine.list_runs() if run.config["model"] in MODELS and run.status == "finished"]
+    assert {run.config["model"] for run in ours} >= {"gcn", "mix-ad", "uygat"}
+    for run in ours:
+        assert find_run(type(run.config).resolve(stored[run.run_id])).config == run.config

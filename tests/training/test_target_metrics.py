@@ -5,6 +5,7 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn import metrics as sk
@@ -78,6 +79,7 @@ def test_an_epoch_keeps_its_metric_however_it_is_copied():
         assert (copied.metric, copied.val_score, copied.val_accuracy) == ("roc_auc", 0.9, 0.5)
     number, train_loss, _, val_loss, val_accuracy, seconds = epoch
     assert (number, train_loss, val_loss, val_accuracy, seconds) == (1, 1, 2, 0.5, 3)
+    assert pd.DataFrame([epoch]).loc[0, "val_loss"] == 2
 
 
 @pytest.mark.parametrize(("metric", "best"), [("mae", 2), ("roc_auc", 3)])
