@@ -1,9 +1,12 @@
 """Take in a PyG `Data` that is in memory."""
 
 import hashlib
+import inspect
 import json
+import traceback
 import warnings
 from collections.abc import Sequence
+from itertools import takewhile
 
 from torch_geometric.data import Data
 
@@ -57,5 +60,8 @@ def _name(checksum: str, graph: StoredGraph, report: Report) -> str:
 
 
 def _warn(report: Report) -> None:
+    """At the user's own line, whichever call brought the Data here."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    ours = len(list(takewhile(lambda module: module.startswith("engine."), modules)))
     for warning in report.warnings:
-        warnings.warn(str(warning), stacklevel=3)
+        warnings.warn(str(warning), stacklevel=ours + 1)

@@ -90,7 +90,7 @@ def test_what_changes_in_the_edges_is_warned_of_each_time_and_kept():
     for _ in range(2):
         with pytest.warns(UserWarning) as caught:
             name = dataset_name(ring(edge_index=edges, edge_weight=weights))
-        assert [str(each.message) for each in caught] == about(name).warnings
+        assert [str(each.message) for each in caught] == about(name).warnings and caught[0].filename == __file__
     assert about(name).counts == {
         "self_loops": 1,
         "zero_weights": 0,
