@@ -11,6 +11,7 @@ import torch
 import engine
 from engine.api.settings import NodeConfig
 from tests.processes import orrery
+from tests.visiting import press, visit
 
 SIZE = 30
 NODES = np.arange(SIZE)
@@ -61,6 +62,27 @@ def test_several_columns_are_labels_and_never_features(take):
 def test_one_column_may_list_a_nodes_labels(take):
     _, data = take(*tables(label=["red; big", "red", ""] * 10), label_kind="multilabel")
     assert data.class_names == ["big", "red"] and data.y[:3].tolist() == [[1, 1], [0, 1], [-1, -1]]
+
+
+def test_a_measurement_that_was_not_taken_as_the_label_is_pointed_out(take):
+    for name, values in (("label", ["about 7", *PRICE[1:]]), ("target", PRICE)):
+        told, _ = take(*tables(**{name: values}))
+        assert f"To regress '{name}', say so (label_kind='regression')" in told.warnings[0]
+    assert engine.set_columns(told.name, label_kind="regression").target == "regression"
+
+
+def test_the_data_page_gives_a_graph_several_labels(take):
+    name = take(*tables(label=RED, big=BIG))[0].name
+    app = visit("data", {"tab": "Its columns"}, dataset=name)
+    next(each for each in app.multiselect if each.label == "More label columns").select("big").run()
+    press(app, "Store it")
+    assert not app.error and not app.exception
+    np.testing.assert_array_equal(engine.load_dataset(name).y, np.column_stack([RED, BIG]))
+    assert {each.label: each.value for each in visit("data", dataset=name).metric}["Labels"] == "2"
+    app = visit("data", {"tab": "Its columns"}, dataset=name)
+    next(each for each in app.selectbox if each.label == "The label holds").set_value("regression").run()
+    press(app, "Store it")
+    assert {each.label: each.value for each in visit("data", dataset=name).metric}["Targets"] == "2"
 
 
 def test_a_copy_of_the_target_among_the_features_is_warned_of(take):

@@ -8,7 +8,7 @@ from engine.data.importing.assembly.edges import number_nodes, simple_edges
 from engine.data.importing.assembly.features import is_bag_of_words, structural_features, table_features
 from engine.data.importing.assembly.labels import completed, read_labels, read_split
 from engine.data.importing.inference.columns import EDGE_ROLES, NODE_ROLES, Columns
-from engine.data.importing.inference.guesses import drawing_columns, likely_labels
+from engine.data.importing.inference.guesses import drawing_columns, likely_labels, likely_targets
 from engine.data.importing.inference.ids import BY_ROW
 from engine.data.importing.report import Report, some
 from engine.data.importing.table import Source, Table, as_text
@@ -78,6 +78,8 @@ def facts_of(name: str, checksum: str, graph: StoredGraph, report: Report, as_gi
 def no_classes_warning(nodes: Table | None) -> str:
     likely = [] if nodes is None else likely_labels(nodes)
     advice = " A column that could be the label" + hint("label") + f": {some(likely)}." if likely else ""
+    if nodes is not None and (measured := likely_targets(nodes)):
+        advice += f" To regress {quoted(measured[0])}, say so" + hint(label_kind="regression") + "."
     return "It needs two classes or more to train on." + advice + " Spectra, Squashing and the Sandbox work without."
 
 

@@ -18,6 +18,7 @@ from engine.data.importing.limits import LIMITS, within
 from engine.data.importing.report import Report
 from engine.data.spec import UNLABELLED
 from engine.data.splits import small_class_warnings
+from engine.data.stored.feature_origins import Feature
 from engine.data.stored.graph_file import StoredGraph
 from engine.data.target_arrays import as_targets, is_one_hot, output_count
 from engine.data.targets import TargetKind, is_labelled, target_kind
@@ -93,7 +94,7 @@ def _inputs(found: dict[str, Any], report: Report) -> StoredGraph:
         x = structural_features(edges, size).astype(np.float32)
         report.warnings.append(f"Made {x.shape[1]} structural features from the edges alone, as there is no x.")
     ids = found["ids"].astype(str).tolist() if "ids" in found and found["ids"].shape == (size,) else None
-    features = None if "features" in found else []
+    features = None if "features" in found else list[Feature]()
     return StoredGraph(ids, [], x, edges, merged, np.full(size, UNLABELLED), None, features=features)
 
 
@@ -169,7 +170,7 @@ def _splits(found: dict[str, Any], y: np.ndarray, report: Report) -> np.ndarray 
     if unlabelled := np.count_nonzero(splits.any(axis=(0, 1)) & ~is_labelled(y)):
         report.warnings.append(f"Left the nodes that have no target out of the masks: {unlabelled:,} of them.")
     splits &= is_labelled(y)
-    for role, is_filled in zip(ROLES, splits.any(axis=2).all(axis=0), strict=True):
-        if not is_filled:
+    for role, masks in zip(ROLES, splits.swapaxes(0, 1), strict=True):
+        if not masks.any(axis=1).all():
             raise OrreryError(f"{role}_mask has no node with a target.")
     return splits

@@ -64,7 +64,7 @@ def kept_source(checksum: str) -> Source:
     splits = np.load(members.pop("splits")) if "splits" in members else None
     frames = {kind: _frame(feather.read_table(member)) for kind, member in members.items()}
     node_ids = frames.pop("node_ids")["id"] if "node_ids" in frames else None
-    tables = {kind: replace(Table(**facts[kind]), cells=cells) for kind, cells in frames.items()}
+    tables: dict[str, Any] = {kind: replace(Table(**facts[kind]), cells=cells) for kind, cells in frames.items()}
     return Source(**facts | tables, splits=splits, node_ids=node_ids)
 
 

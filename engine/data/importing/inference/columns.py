@@ -1,6 +1,6 @@
 """Which column has which role."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -147,7 +147,7 @@ def _labels(nodes: Table, chosen: Roles) -> Roles:
             return {}
     if isinstance(given, str) and ("," not in given or given.strip().casefold() in map(str.casefold, nodes.cells)):
         return {}
-    first, *more = _listed(nodes, given if isinstance(given, Iterable) else [given]) or [NONE]
+    first, *more = _listed(nodes, given if isinstance(given, str | list | tuple) else [given]) or [NONE]
     return {"label": first, "more_labels": chosen.get("more_labels", more)}
 
 

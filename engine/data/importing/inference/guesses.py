@@ -64,6 +64,11 @@ def target_columns(nodes: Table) -> list[str]:
     return _headed(nodes, (*HEADERS["label"], *_OTHER_LABELS, "y"))
 
 
+def likely_targets(nodes: Table) -> list[str]:
+    """Columns that could be regressed, to suggest. A cell of text among their numbers keeps them from being found."""
+    return [name for name in target_columns(nodes) if (np.nan_to_num(rough_numbers(nodes, name).values) % 1).any()]
+
+
 def likely_labels(nodes: Table) -> list[str]:
     """Columns that could be the label, to suggest. In a wide table, it is among the first or the last."""
     names = dict.fromkeys([*nodes.cells.columns[:MOST_UNNAMED], *nodes.cells.columns[-MOST_SUGGESTED:]])
