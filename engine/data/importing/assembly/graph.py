@@ -94,7 +94,7 @@ def _report_columns(source: Source, columns: Columns, report: Report) -> None:
     of_edges = {columns.source, columns.target, columns.weight}
     of_nodes = {columns.id, *columns.labels, columns.split, columns.node_name, *columns.features}
     nodes = source.nodes
-    if nodes and nodes.columns_of_y():
+    if nodes and columns.label and nodes.columns_of_y():
         of_nodes |= {"label", *nodes.columns_of_y()}  # two readings of one array
     if nodes and (drawing := drawing_columns(nodes, [name for name in nodes.cells if name not in of_nodes])):
         of_nodes.update(drawing)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 from dataclasses import replace
+from typing import Any
 from zipfile import ZipFile, ZipInfo
 
 import numpy as np
