@@ -25,6 +25,7 @@ _MODULE_OF = {
     "examine": "engine.api.depth",
     "examine_run": "engine.api.depth",
     "Examination": "engine.api.depth",
+    "mark": "engine.nn.marks",
     "watch": "engine.api.watching",
     "Watcher": "engine.api.watching",
     "remedy": "engine.api.remedies",

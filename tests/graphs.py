@@ -9,8 +9,8 @@ from engine.dynamics.collapsing import CollapsingEdges
 from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
 from engine.models.baselines.specs import BASELINES
-from engine.models.inputs import Inputs
-from engine.models.network import build_network
+from engine.models.building import build_model, model_input
+from engine.nn.marks import listening
 from engine.tasks.nodes.config import NodeConfig
 
 CLASSES = 3
@@ -50,9 +50,21 @@ def random_data(size=30, features=5, density=0.15, dtype=torch.float32):
 
 
 def network_on(data, device="cpu", **settings):
+    """With its `settings` and its `graph`, which a call without arguments is given."""
     config = NodeConfig.resolve({"layers": 3, "hidden": 8} | settings)
     torch.manual_seed(1)
-    return build_network(config, Inputs.of(data, False, device))
+    network = build_model(config, graph := model_input(data, False, device), len(data.class_names))
+    network.settings, network.graph = config, graph
+    network.register_forward_pre_hook(lambda network, args: args or (network.graph,), prepend=True)
+    return network
+
+
+def states_of(network):
+    """In the mode that it is in."""
+    states = []
+    with listening(lambda x: states.append(x) or x):
+        network()
+    return states
 
 
 VARIANTS = [

@@ -48,7 +48,9 @@ def flock(
         if step % stride == 0:
             frames.append(u)
     states, graph = [torch.from_numpy(frame) for frame in frames], with_cns(data, per_class)
-    forward_pass = ForwardPass.of_states(data, states, one_basis=True, signed=graph if per_class else None, delta=delta)
+    forward_pass = ForwardPass.of_states(
+        data, states, channels_aligned=True, signed=graph if per_class else None, delta=delta
+    )
     printed = [float((frame * (absolute @ frame)).sum()) / size for frame in frames]
     return Flock(forward_pass, stride, printed, [float(np.linalg.norm(frame - frame.mean(axis=0))) for frame in frames])
 

@@ -1,20 +1,22 @@
 """Where a network's transport takes one channel's mass, in a part of the graph that is small enough for arrows."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import count
+from typing import Any
 
 import numpy as np
 import torch
 from scipy.sparse.csgraph import breadth_first_order, connected_components
-from torch import Tensor
+from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from engine.analysis.layout import lay_out
 from engine.data.files import Progress
 from engine.data.graphs import node_captions
 from engine.data.sampling import Sample, roles_of
-from engine.models.network import Network
 from engine.models.spread import links_of
+from engine.nn.edges import graph_of
+from engine.nn.layer import GraphLayer
 
 MOST_NODES, MOST_EDGES = 130, 500
 
@@ -56,22 +58,27 @@ def region_about(data: Data, centre: int) -> Region:
 
 
 @torch.no_grad()
-def trace_flow(network: Network, region: Region, channel: int | None, progress: Progress | None = None) -> Flow:
-    """None is the channel that moves the most mass in the region."""
-    graph, depth, layers = network.wiring.graph, network.settings["layers"], count()
+def trace_flow(
+    model: nn.Module, graph: Data, region: Region, channel: int | None, progress: Progress | None = None
+) -> Flow:
+    """Of the layers that have a `flux`. None is the channel that moves the most mass in the region."""
+    layers = [part for part in model.modules() if isinstance(part, GraphLayer) and hasattr(part, "flux")]
+    listed = graph_of(graph, torch.float32)  # in the order that the layers have them, from low to high
     nodes = torch.from_numpy(region.sample.nodes).long()
     low, high = nodes[torch.from_numpy(region.sample.edges).long()].T
-    keys, order = (graph.source * graph.size + graph.target).sort()  # a network's edges run from low to high
-    edges, values, flux = order[torch.searchsorted(keys, low * graph.size + high)], list[Tensor](), list[Tensor]()
+    edges = torch.searchsorted(listed.source * listed.size + listed.target, low * listed.size + high)
+    values, flux = list[Tensor](), list[Tensor]()
 
-    def watch(state: Tensor) -> None:
-        if (number := next(layers)) < depth:
-            if progress:
-                progress(f"Following the flow: layer {number + 1} of {depth}", number / depth)
-            values.append(state[nodes])
-            flux.append(network.flux(number, state)[edges])
+    def watch(layer: Any, given: tuple[Any, ...]) -> None:
+        if progress:
+            progress(f"Following the flow: layer {len(flux) + 1} of {len(layers)}", len(flux) / len(layers))
+        values.append(given[0][nodes])
+        flux.append(layer.flux(given[1], given[0])[edges])
 
-    network(watch=watch)
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_pre_hook(watch))
+        model(graph)
     moved = torch.stack(flux).nan_to_num(0, 0, 0)
     channel = int(moved.abs().sum(dim=(0, 1)).argmax()) if channel is None else channel
     return Flow(region, channel, torch.stack(values)[..., channel].numpy(), moved[..., channel].numpy())

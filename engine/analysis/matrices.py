@@ -12,7 +12,7 @@ from engine.data.targets import target_kind
 from engine.dynamics.collapsing import CollapsingEdges
 from engine.dynamics.signed import SignedGraph
 from engine.errors import OrreryError, hint
-from engine.models.inputs import graph_of
+from engine.nn.edges import graph_of
 
 MAX_CN_EDGES = 10_000_000
 

@@ -70,7 +70,7 @@ def trace(forward_pass: ForwardPass, place: Place = "directions", progress: Prog
     cns, cn_class = (edges.cns, edges.cn_class) if edges else (nodes[:0], nodes[:0])
     further = ~torch.isin(cns, nodes)
     rows = torch.cat([nodes, cns[further]])
-    shared = _shared_projection(forward_pass, nodes, place, progress) if forward_pass.one_basis else None
+    shared = _shared_projection(forward_pass, nodes, place, progress) if forward_pass.channels_aligned else None
     points, shown, widths, norms, spreads, zeros, finite = [], [], [], [], [], [], True
 
     def record(state: Tensor) -> None:

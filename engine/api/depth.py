@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -18,9 +18,8 @@ from engine.data.graphs import own_graph
 from engine.data.loading import load
 from engine.errors import unknown
 from engine.figures.captions import model_caption
+from engine.models.building import build_model, model_input
 from engine.models.capture import capture
-from engine.models.inputs import Inputs
-from engine.models.network import build_network
 from engine.runs.pending import arriving
 from engine.runs.run import Run
 from engine.runs.store import new_run_id
@@ -98,7 +97,7 @@ def examine(
     args: Sequence[object] | None = None,
     name: str | None = None,
     store: bool = False,
-    metric: str = "accuracy",
+    metric: str | None = None,
 ) -> Examination:
     """Pass a graph through any PyTorch model, and measure the state that each message-passing layer hands on.
 
@@ -107,14 +106,14 @@ def examine(
     """
     if store:
         require_writable("store a run")
-    if metric not in METRICS:
+    if metric is not None and metric not in METRICS:
         raise unknown("metric", metric, METRICS)
-    captured = replace(capture(model, data, layers, args), metric=metric)
+    captured = capture(model, data, layers, args, metric)
     name, run_id = str(name or type(model).__name__)[:80], None
     if store:
         with open_store() as opened, arriving(opened, [run_id := new_run_id()]):
             scores = save_capture(run_id, captured)  # first, so that no run is listed without its file
-            opened.add(run_id, CapturedConfig.of(name, len(captured.states) - 1, metric), "finished", **scores)
+            opened.add(run_id, CapturedConfig.of(name, len(captured.states) - 1, captured.metric), "finished", **scores)
     return _examination(ForwardPass.of_capture(captured), name, run_id)
 
 
@@ -140,8 +139,8 @@ def warm_up() -> None:
     """Load the commonest kernels, so that the first view of a run need not. Nothing is stored."""
     for model in ("mix-ad", "gcn"):
         config = NodeConfig.resolve({"dataset": "karate", "model": model, "layers": 1})
-        network = build_network(config, Inputs.of(data := load(config), normalized=False))
-        measure(ForwardPass.of_network(network.eval(), data))
+        graph = model_input(data := load(config), normalize_features=False)
+        measure(ForwardPass.of_model(build_model(config, graph, len(data.class_names)), graph, data, config))
 
 
 def _examination(forward_pass: ForwardPass, name: str, run_id: str | None) -> Examination:

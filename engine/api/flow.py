@@ -21,7 +21,7 @@ def follow_flow(at_epoch: RunAtEpoch, node: str, channel: int | None, progress: 
     if channel is not None and not 0 <= channel < config["hidden"]:
         raise OrreryError(f"{at_epoch.name} has the channels 0 to {config['hidden'] - 1}.")
     fetch(config)
-    network, data = restore(at_epoch.run, at_epoch.epoch)
+    built, data = restore(at_epoch.run, at_epoch.epoch)
     if node and node not in (ids := node_ids(data)):
         raise OrreryError(f"{config['dataset']} has no node {quoted(node)}.")
-    return trace_flow(network, region_about(data, ids.index(node) if node else usual_centre(data)), channel, progress)
+    return trace_flow(*built, region_about(data, ids.index(node) if node else usual_centre(data)), channel, progress)

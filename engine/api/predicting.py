@@ -6,42 +6,64 @@ from typing import Any
 
 import pandas as pd
 import torch
+from torch import nn
 from torch_geometric.data import Data
 
 from engine.api.access import require_writable
 from engine.api.datasets import fetch, open_dataset
+from engine.api.in_memory import unlabelled_graph
 from engine.api.own_models import require_code
 from engine.api.runs import get_run
 from engine.data.aligning import aligned
 from engine.data.catalogue import dataset_options, is_built_in
 from engine.errors import OrreryError, unknown
 from engine.figures.exports import WRITERS, prediction_table
+from engine.models.lookup import blame
+from engine.runs.run import Run
 from engine.tasks.nodes.config import NodeConfig
-from engine.tasks.nodes.trained_model import TrainedModel
+from engine.tasks.nodes.trained_model import require_inductive, trained_model
 
-Code = str | Callable[..., Any] | None
+Code = str | Callable[..., Any] | Mapping[str, Any] | None
 
 
-def load_model(run_id: str, *, model: Code = None) -> TrainedModel:
-    """A run's network at its best epoch: a `torch.nn.Module`, on the CPU and in evaluation mode.
+def load_model(run_id: str, *, model: Code = None) -> nn.Module:
+    """The module that a run trained, with the weights of its best epoch, on the CPU and in evaluation mode.
 
-    Its `forward(x, edge_index, edge_weight=None)` takes features as `load_dataset` gives them, and gives logits in the
+    Call it as `module(x, edge_index, edge_weight=None, batch=None)`, or with a `Data` or a `Batch`. It takes features
+    as `load_dataset` gives them, [nodes, features], and gives logits or predicted values, [nodes, outputs], in the
     order of its `class_names`. If its `tie` is not None, that says why it refuses any graph but its own.
-    `model` is the code of a model of your own, as `train` took it, unless this process has trained it.
+
+    Args:
+        run_id: A run on nodes that Orrery trained.
+        model: The code of a model of your own, as `train` took it, unless this process has trained it.
+
+    Returns:
+        The `torch.nn.Module`. That of a model of your own is an instance of your class.
     """
-    run = get_run(run_id)
+    return _model_of(get_run(run_id), model)
+
+
+def _model_of(run: Run, code: Code) -> nn.Module:
     if not isinstance(run.config, NodeConfig):
-        raise OrreryError(f"Run {run_id} is no node classifier that Orrery trained, so it has no model to load.")
-    require_code(run, model)
+        raise OrreryError(f"Run {run.run_id} is no model of nodes that Orrery trained, so it has no model to load.")
+    require_code(run, code)
     fetch(run.config)
-    return TrainedModel(run)
+    return trained_model(run)
 
 
-def predict(run_id: str, dataset: str, *, model: Code = None, **options: object) -> pd.DataFrame:
-    """Apply a run to a graph with the same features. Those of imported graphs are matched by their columns' names.
+def predict(run_id: str, dataset: str | Data, *, model: Code = None, **options: object) -> pd.DataFrame:
+    """Apply a run to a graph with the same features, which needs no labels.
 
-    Each node has a row, with its `id`, its `label` if it has one, the `predicted` class and each class's probability.
-    The options are the dataset's own, such as `homophily`, and `model` is as in `load_model`.
+    Args:
+        run_id: A run on nodes that Orrery trained.
+        dataset: A name, or a PyG `Data` whose `x`, [nodes, features], is taken by place and as it is. The features of
+            imported graphs are matched by their columns' names.
+        model: As in `load_model`.
+        **options: The dataset's own, such as `homophily`.
+
+    Returns:
+        A row for each node, with its `id` and its `label` if it has one. Then the `predicted` class and each class's
+        probability, or each label's probability, or the `predicted` values.
     """
     table, _, notes = _predictions(run_id, {"dataset": dataset, **options}, model)
     for note in notes:
@@ -63,19 +85,21 @@ def export_predictions(
 
 def _predictions(run_id: str, settings: Mapping[str, object], code: Code) -> tuple[pd.DataFrame, Data, list[str]]:
     given = {name: value for name, value in settings.items() if value is not None}
-    name = NodeConfig.resolve(given)["dataset"]
-    own = [option.name for option in dataset_options(name)]
+    name = NodeConfig.resolve(given)["dataset"] if isinstance(given.get("dataset", ""), str) else None
+    own = [option.name for option in dataset_options(name)] if name else []
     if stray := given.keys() - {"dataset", *own}:
-        raise OrreryError(f"{min(stray)} is no option of the dataset {name}, so it has no effect on a prediction.")
-    model = load_model(run_id, model=code)
-    if is_same := name == model.config["dataset"]:
-        given = {option: model.config[option] for option in own} | given
+        raise OrreryError(f"{min(stray)} is no option of {name or 'a Data'}, so it has no effect on a prediction.")
+    model: Any = _model_of(run := get_run(run_id), code)
+    trained_on, notes = run.config["dataset"], list[str]()
+    if name is None:
+        x = (data := unlabelled_graph(given["dataset"])).x
+    elif name == trained_on:
+        x = (data := open_dataset(NodeConfig.resolve({option: run.config[option] for option in own} | given))).x
     else:
-        model.require_untied()
-    data = open_dataset(NodeConfig.resolve(given))
-    x, notes = data.x.numpy(), list[str]()
-    if not is_same:
-        x, notes = aligned(x, name, model.config["dataset"], model.in_channels)
-    with torch.no_grad():
-        logits = model(torch.from_numpy(x), data.edge_index, data.edge_weight)
-    return prediction_table(data, logits, model.class_names).drop(columns="split"), data, notes
+        require_inductive(run)
+        data = open_dataset(NodeConfig.resolve(given))
+        values, notes = aligned(data.x.numpy(), name, trained_on, model.trained_features)
+        x = torch.from_numpy(values)
+    with torch.no_grad(), blame(run.config):
+        outputs = model(x, data.edge_index, edge_weight=data.edge_weight)
+    return prediction_table(data, outputs, model.class_names, model.target_kind).drop(columns="split"), data, notes

@@ -6,7 +6,6 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from time import perf_counter
 from typing import Any, Self, SupportsFloat
 
@@ -30,7 +29,7 @@ from engine.tasks.captured.stored import save_capture
 from engine.tasks.captured.watched import WatchedConfig, states_file
 from engine.tasks.nodes.checkpoint import snapshot_epochs
 from engine.tasks.nodes.config import OPTIONS
-from engine.tasks.nodes.own_job import SNAPSHOT_BYTES
+from engine.tasks.nodes.recording import SNAPSHOT_BYTES
 from engine.tasks.nodes.scores import final_scores, majority_scores, require_scorable
 from engine.tasks.states import state_arrays
 from engine.training.config import SEED
@@ -83,7 +82,7 @@ def watch(
         settings["dataset"] = _dataset_name(dataset)
     title = require_unicode(str(name or type(model).__name__)[:80], "A name")
     masks = getattr(data, "test_mask", None)
-    return Watcher(model, lambda: replace(capture(model, data, layers, args), metric=metric), title, settings, masks)
+    return Watcher(model, lambda: capture(model, data, layers, args, metric), title, settings, masks)
 
 
 class Watcher:

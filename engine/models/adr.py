@@ -1,48 +1,84 @@
 """Mix(ADR), and the GCN that has the same reaction."""
 
-from typing import Any, cast
+from typing import Any, Unpack
 
 import torch
 from torch import Tensor, nn
 
-from engine.dynamics.learned import ADRStep, Reaction
-from engine.dynamics.signed import SignedGraph
-from engine.models.inputs import Inputs
-from engine.models.network import Layer, Network, linear
-from engine.options import Settings
+from engine.dynamics.learned import Reaction
+from engine.models.gnn import GNN, Common, Layer
+from engine.models.init import linear
+from engine.nn.adr import MixADRConv
+from engine.nn.prepared import PreparedGraph
 
 
-class _Reacting(Network):
-    """Linear; layers that each end in dropout; linear."""
+class ReactionGCN(GNN):
+    """Mix(ADR) with κ = 1 and no transport, which is the GCN that Luo, Shi and Wu tune."""
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__(settings, inputs, settings["hidden"])
-        self.decoder = linear(settings["hidden"], inputs.classes)
-        self.one_basis = settings["reaction"] != "replace"
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        reaction: str = "replace",
+        **common: Unpack[Common],
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, **common)
+        self.decoder, self.reaction = linear(hidden_channels, out_channels), reaction
+        self.channels_aligned, self.uses_graph_statistics = reaction != "replace", reaction != "none"
+        self.add_layers(hidden_channels)
 
-    def begin(self, encoded: Tensor) -> Tensor:
+    def add_layers(self, channels: int) -> None:
+        self.reactions = reactions(channels, self.num_layers, self.reaction)
+
+    def begin(self, graph: PreparedGraph, encoded: Tensor) -> Tensor:
         return encoded.relu()
 
-    def decode(self, states: Tensor) -> Tensor:
-        return self.decoder(self.drop(states) if self.settings["reaction"] == "none" else states)
+    def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
+        def layer(number: int, u: Tensor, _: Tensor) -> Tensor:
+            w = graph.backend.propagate(graph.signed, u)
+            return self.reactions[number](graph.backend, w, u, self.dropout_rate) if self.reactions else w
+
+        return layer
+
+    def decode(self, graph: PreparedGraph, states: Tensor) -> Tensor:
+        """A reaction ends in dropout already."""
+        return self.decoder(self.drop(graph, states) if self.reaction == "none" else states)
 
 
-class MixADR(_Reacting):
-    """CNs take part in the diffusion. The transport runs on the graph's own edges."""
+class MixADR(ReactionGCN):
+    """A stack of `MixADRConv`. CNs take part in the diffusion, and the transport runs on the graph's own edges."""
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__(settings, inputs)
-        parts = settings["hidden"], settings["velocity"], settings["reaction"]
-        self.steps = nn.ModuleList(ADRStep(*parts) for _ in range(settings["layers"]))
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        velocity: str = "learned",
+        reaction: str = "replace",
+        release_start: float = -3.0,
+        kernel_lr: float = 5e-4,
+        **common: Unpack[Common],
+    ) -> None:
+        self.velocity, self.kernel_lr = velocity, kernel_lr
+        super().__init__(in_channels, hidden_channels, num_layers, out_channels, reaction=reaction, **common)
         for release in self._named("velocity.release"):
-            nn.init.constant_(release, settings["release_start"])
-        self.conserves_mass = settings["reaction"] == "none"
+            nn.init.constant_(release, release_start)
+        self.conserves_mass = reaction == "none"
 
-    def layer_on(self, signed: SignedGraph, start: Tensor) -> Layer:
-        return lambda number, u, _: self.steps[number](self.backend, signed, u, self.dropout_rate)
+    def add_layers(self, channels: int) -> None:
+        parts: dict[str, Any] = {"velocity": self.velocity, "reaction": self.reaction, "dropout": self.dropout}
+        self.convs = nn.ModuleList(
+            MixADRConv(channels, **parts, track_running_stats=False) for _ in range(self.num_layers)
+        )
 
-    def flux(self, number: int, u: Tensor) -> Tensor:
-        return cast(ADRStep, self.steps[number]).flux(self.backend, self.wiring.signed_graph(None), u)
+    def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
+        convs = list(self.convs)
+        return lambda number, u, _: convs[number](u, graph)
 
     def learned_values(self) -> dict[str, float]:
         """Over all layers and channels."""
@@ -50,34 +86,13 @@ class MixADR(_Reacting):
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         # Decay would pull these two to a half, which is no simpler than where they start.
-        logits, maps = self._named("diffusivity", "velocity.release"), self._named("velocity.maps")
-        apart = {*logits, *maps}
-        return [
-            {"params": [each for each in self.parameters() if each not in apart]},
-            {"params": logits, "weight_decay": 0.0},
-            {"params": maps, "lr": self.settings["kernel_lr"]},
-        ]
+        logits = self._named("diffusivity", "velocity.release")
+        return self.groups_with((logits, {"weight_decay": 0.0}), (self._named("velocity.maps"), {"lr": self.kernel_lr}))
 
     def _named(self, *endings: str) -> list[Tensor]:
-        return [each for name, each in self.steps.named_parameters() if name.endswith(endings)]
+        return [each for name, each in self.convs.named_parameters() if name.endswith(endings)]
 
 
-class ReactionGCN(_Reacting):
-    """Mix(ADR) with κ = 1 and no transport, which is the GCN that Luo, Shi and Wu tune."""
-
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__(settings, inputs)
-        self.reactions = reactions(settings)
-
-    def layer_on(self, signed: SignedGraph, start: Tensor) -> Layer:
-        def layer(number: int, u: Tensor, _: Tensor) -> Tensor:
-            w = self.backend.propagate(signed, u)
-            return self.reactions[number](self.backend, w, u, self.dropout_rate) if self.reactions else w
-
-        return layer
-
-
-def reactions(settings: Settings) -> nn.ModuleList:
+def reactions(channels: int, num_layers: int, reaction: str) -> nn.ModuleList:
     """One for each layer, or none."""
-    count = settings["layers"] * (settings["reaction"] != "none")
-    return nn.ModuleList(Reaction(settings["hidden"], settings["reaction"] == "add") for _ in range(count))
+    return nn.ModuleList(Reaction(channels, reaction == "add") for _ in range(num_layers * (reaction != "none")))

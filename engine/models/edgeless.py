@@ -2,37 +2,20 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 
-from engine.dynamics.graph import Graph
-from engine.models.handover import mapped, node_features
-from engine.models.network import Network, build_network
-
-
-def edgeless_network(network: Network) -> Network:
-    graph = network.inputs.graph
-    nodes = torch.arange(graph.size, device=graph.degree.device)
-    inputs = replace(network.inputs, graph=Graph(nodes, nodes, graph.degree / 2, graph.degree))
-    with torch.random.fork_rng(devices=[]):
-        twin = build_network(network.settings, inputs)
-    own = twin.state_dict()  # weights that belong to edges do not fit, and move nothing along a loop
-    twin.load_state_dict({name: x for name, x in network.state_dict().items() if x.shape == own[name].shape}, False)
-    return twin.eval()
-
-
-@dataclass
-class Cut:
-    found_edges: bool = False
+from engine.models.state_tracer import mapped, node_features
+from engine.nn.prepared import EDGE_CUT, Cut
 
 
 @contextmanager
 def edges_cut(layers: Collection[nn.Module], nodes: int) -> Iterator[Cut]:
-    """In whatever these layers are given: an edge_index, or a sparse or dense adjacency matrix."""
+    """In whatever these layers are given: an edge_index, or a sparse or dense adjacency matrix. And in a model's own
+    prepared graph."""
     cut = Cut()
 
     def before(layer: nn.Module, args: Any, kwargs: Any) -> Any:
@@ -55,6 +38,7 @@ def edges_cut(layers: Collection[nn.Module], nodes: int) -> Iterator[Cut]:
 
     inner = {part for layer in layers for part in layer.modules() if isinstance(part, MessagePassing)}
     with ExitStack() as hooks:
+        hooks.callback(EDGE_CUT.reset, EDGE_CUT.set(cut))
         for layer in inner.union(layers):
             hooks.enter_context(layer.register_forward_pre_hook(before, with_kwargs=True))
         yield cut

@@ -1,97 +1,126 @@
 """The network of the advection paper's Table 4, for any of the PDEs."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, Unpack
 
 import torch
 from torch import Tensor, nn
 
-from engine.dynamics.learned import PDEStep, Velocity
+from engine.dynamics.equations import EQUATIONS, Weights
+from engine.dynamics.graph import Graph
 from engine.dynamics.schemes import ACTIVATED, SCHEMES, Scheme, Upwind
-from engine.dynamics.signed import SignedGraph
-from engine.dynamics.transport import transport_flux
+from engine.errors import OrreryError
 from engine.models.adr import reactions
-from engine.models.inputs import Inputs
-from engine.models.network import Layer, Network, linear
-from engine.models.pde_terms import EDGE_LOGIT_START, Terms
-from engine.options import Settings
+from engine.models.gnn import GNN, Common, Layer
+from engine.models.init import linear
+from engine.nn.pde_layer import FIRST_MIXING, MIXING_SCALE, SecondOrderLayer
+from engine.nn.pdes import pde_layer
+from engine.nn.prepared import PreparedGraph
 
 LOGIT_LEARNING_RATE = 0.01
+ADAM_EPSILON = 1e-8
+EDGE_LOGIT_START = 3.0  # a weight of 0.95, where the sigmoid still has a slope
 
 
-class PDENetwork(Network):
-    """Dropout, linear, ReLU, dropout; steps of the equation, each with its own K; dropout, linear."""
+class PDENetwork(GNN):
+    """Dropout, linear, ReLU, dropout; a layer of `engine.nn` for each step, all with one α; dropout, linear.
 
-    flips: Tensor
+    `model` names the equation, and the other keywords are the options of a run. `num_edges` counts each edge once,
+    and only `edge_weights` and a random `orientation` need it.
+    """
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        hidden, edges = settings["hidden"], len(inputs.graph.source)
-        super().__init__(settings, inputs, hidden)
-        self.kernels = nn.Parameter(torch.eye(hidden) + 0.001 * torch.rand(settings["layers"], hidden, hidden))
-        self.decoder = linear(hidden, inputs.classes)
-        self.logits = Terms(settings, lambda: torch.full((edges,), EDGE_LOGIT_START))
-        if settings.get("orientation") == "random":
-            self.register_buffer("flips", torch.rand(edges) < 0.5)
-        velocity = settings.get("velocity")
-        trained = range(settings["layers"] if velocity in ("learned", "uniform") else 0)
-        self.velocities = nn.ModuleList(Velocity(hidden, velocity == "uniform") for _ in trained)
-        self.reactions = reactions(settings)
-        self.one_basis = settings["reaction"] != "replace"
-        self.conserves_mass = not self.reactions
+    flips: Tensor | None
 
-    def begin(self, encoded: Tensor) -> Tensor:
-        u = self.drop(encoded, rectify=True)
-        if self.logits.equation.burgers:  # its flux is quadratic, so it needs values of order one
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        model: str = "mix-ad",
+        step: float = 0.3,
+        alpha: float | str = "learned",
+        velocity: str = "downhill",
+        reaction: str = "none",
+        scheme: str = "upwind",
+        activation: str = "none",
+        orientation: str = "index",
+        edge_weights: bool = False,
+        num_edges: int = 0,
+        cn_strength: float = 0.0,
+        kernel_lr: float = 5e-4,
+        **common: Unpack[Common],
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, **common)
+        self.equation, self.kernel_lr, self.pull = EQUATIONS[model], kernel_lr, step * cn_strength
+        fixed = None if isinstance(alpha, str) else alpha
+        mixings = FIRST_MIXING * torch.rand(num_layers, hidden_channels, hidden_channels)
+        with torch.random.fork_rng(devices=[]):  # a seed gives the same weights, whether or not a layer has a K
+            self.convs = nn.ModuleList(pde_layer(model, hidden_channels, step, fixed, velocity) for _ in mixings)
+        for conv, mixing in zip(self.convs, mixings, strict=True):
+            conv.alpha_logit = self.convs[0].alpha_logit
+            conv.mixing = None if conv.mixing is None else nn.Parameter(mixing.clone())
+        self.decoder = linear(hidden_channels, out_channels)
+        trained = self.equation.edge_weights if edge_weights else ()
+        self.edge_logits = nn.ParameterDict({name: torch.full((num_edges,), EDGE_LOGIT_START) for name in trained})
+        self.register_buffer("flips", torch.rand(num_edges) < 0.5 if orientation == "random" else None)
+        self.num_edges = num_edges if trained or orientation == "random" else None
+        self.reactions = reactions(hidden_channels, num_layers, reaction)
+        self.scheme = ACTIVATED[activation] if scheme == "upwind" else SCHEMES[scheme]
+        self.doubles_edges = orientation == "both" and scheme != "upwind"
+        if orientation == "both" and scheme == "upwind":
+            self.scheme = Upwind  # the two directions give ReLU(x) − ReLU(−x), which is x
+        self.channels_aligned, self.conserves_mass = reaction != "replace", reaction == "none"
+        self.uses_graph_statistics = self.equation.burgers or reaction != "none"
+
+    def begin(self, graph: PreparedGraph, encoded: Tensor) -> Tensor:
+        u = self.drop(graph, encoded, rectify=True)
+        if self.equation.burgers:  # its flux is quadratic, so it needs values of order one
             return u / u.amax(dim=0).clamp_min(1e-6)
         return u
 
-    def layer_on(self, signed: SignedGraph, start: Tensor) -> Layer:
-        kernels = self.kernels.unbind()
-        step = PDEStep(self.backend, self.scheme(signed), self.settings.get("velocity", "downhill") == "downhill")
+    def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
+        convs: list[Any] = list(self.convs)
+        graph, after = replace(graph, scheme=partial(self._scheme_on, graph), shared={}), list(self.reactions)
+        convs[0].stepper(graph)  # now, since a layer that is recomputed must do just what it did before
+        has_inertia = isinstance(convs[0], SecondOrderLayer)
 
         def layer(number: int, u: Tensor, previous: Tensor) -> Tensor:
-            w = step(u, previous, kernels[number], self.velocities[number] if self.velocities else None)
-            return self.reactions[number](self.backend, w, u, self.dropout_rate) if self.reactions else w
+            w = convs[number](u, graph, None, previous)[0] if has_inertia else convs[number](u, graph)
+            return after[number](graph.backend, w, u, self.dropout_rate) if after else w
 
         return layer
 
-    def flux(self, number: int, u: Tensor) -> Tensor:
-        scheme = self.scheme(self.wiring.signed_graph(None))
-        assert isinstance(scheme, Upwind) and scheme.weights.transport is not None
-        graph = self.wiring.graph  # with no edge flipped
-        if self.velocities:
-            return scheme.weights.transport * transport_flux(graph, scheme.carried(u), *self.velocities[number](u))
-        flux = replace(scheme, graph=graph).flux(u, graph.gradient(u @ self.kernels[number]))
-        return scheme.weights.transport * graph.root_weight * flux
+    def decode(self, graph: PreparedGraph, states: Tensor) -> Tensor:
+        return self.decoder(states if self.reactions else self.drop(graph, states))
 
-    def decode(self, states: Tensor) -> Tensor:
-        return self.decoder(states if self.reactions else self.drop(states))
-
-    def scheme(self, signed: SignedGraph) -> Scheme:
-        settings, graph = self.settings, self.wiring.graph
-        learned = {name: logit.sigmoid() for name, logit in self.logits.edge_logits().items()}
-        scheme = ACTIVATED[settings["activation"]] if "activation" in settings else SCHEMES[settings["scheme"]]
-        if settings.get("orientation") == "both" and settings["scheme"] == "upwind":
-            scheme = Upwind  # the two directions give ReLU(x) − ReLU(−x), which is x
-        elif settings.get("orientation") == "both":
+    def _scheme_on(self, prepared: PreparedGraph, graph: Graph, weights: Weights, burgers: bool) -> Scheme:
+        learned = dict[str, Tensor]()
+        if self.num_edges is not None and not prepared.edgeless:
+            if (given := len(graph.source)) != self.num_edges:
+                raise OrreryError(f"This model holds a value for each of {self.num_edges} edges, not {given}.")
+            learned = {name: logit.sigmoid() for name, logit in self.edge_logits.items()}
+            graph = graph if self.flips is None else graph.flipped(self.flips)
+        if self.doubles_edges:
             graph, learned = graph.doubled(), {name: value.repeat_interleave(2) for name, value in learned.items()}
-        elif settings.get("orientation") == "random":
-            graph = graph.flipped(self.flips)
-        cns, pull = signed if signed.collapsing else None, settings["step"] * settings.get("cn_strength", 0.0)
-        weights, burgers = self.logits.weights(), self.logits.equation.burgers
-        return scheme(graph, weights, burgers, learned.get("conductance"), learned.get("speed"), cns, pull)
+        cns = prepared.signed if prepared.signed.collapsing else None
+        return self.scheme(graph, weights, burgers, learned.get("conductance"), learned.get("speed"), cns, self.pull)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        decayed = (x for part in (self.decoder, self.wiring, self.reactions) for x in part.parameters())
-        return [
-            {"params": [self.encoder, self.encoder_bias, *decayed]},
-            {
-                "params": [self.kernels, *self.velocities.parameters()],
-                "lr": self.settings["kernel_lr"],
-                "weight_decay": 0.0,
-            },
-            {"params": list(self.logits.values()), "lr": LOGIT_LEARNING_RATE, "weight_decay": 0.0},
-        ]
+        """Adam moves `mixing` as it would move K itself at the rate `kernel_lr`."""
+        of_kernels = {"lr": self.kernel_lr / MIXING_SCALE, "eps": ADAM_EPSILON * MIXING_SCALE}
+        logits = [*self._named("alpha_logit"), *self.edge_logits.values()]
+        return self.groups_with(
+            (self._named("mixing"), of_kernels | {"weight_decay": 0.0}),
+            (self._named("release", "maps"), {"lr": self.kernel_lr, "weight_decay": 0.0}),
+            (logits, {"lr": LOGIT_LEARNING_RATE, "weight_decay": 0.0}),
+        )
 
     def learned_values(self) -> dict[str, float]:
-        return self.logits.learned_values()
+        logits = self._named("alpha_logit")
+        return {"alpha": logits[0].sigmoid().item()} if logits else {}
+
+    def _named(self, *endings: str) -> list[Tensor]:
+        return [each for name, each in self.convs.named_parameters() if name.endswith(endings)]

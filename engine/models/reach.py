@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from scipy.sparse.csgraph import connected_components, dijkstra
 from torch import Tensor
+from torch.autograd.graph import GradientEdge
 from torch_geometric.data import Data
 
 from engine.models.spread import links_of
@@ -11,7 +12,7 @@ from engine.models.spread import links_of
 FEWEST_TARGETS, MOST_TARGETS = 3, 64
 
 
-def sensitivity_by_distance(output: Tensor, first: Tensor, data: Data) -> list[float]:
+def sensitivity_by_distance(output: Tensor, first: GradientEdge, data: Data) -> list[float]:
     """For 0, 1, 2… hops from a validation node: one node's mean share of ‖∂output/∂first‖, along a random direction.
 
     The list ends at the distance of the median target's farthest node. Targets in different components share one
@@ -25,7 +26,8 @@ def sensitivity_by_distance(output: Tensor, first: Tensor, data: Data) -> list[f
         targets, waiting = waiting[:count], waiting[count:]
         direction = torch.zeros_like(output)
         direction[targets] = torch.from_numpy(random.standard_normal((len(targets), *output.shape[1:]))).to(output)
-        (gradient,) = torch.autograd.grad(output, first, direction, retain_graph=True, materialize_grads=True)
+        (gradient,) = torch.autograd.grad(output, [first], direction, retain_graph=True, allow_unused=True)
+        gradient = direction.new_zeros(len(parts), 1) if gradient is None else gradient
         sizes = gradient[: len(parts)].cpu().double().flatten(1).norm(dim=1).nan_to_num(0, 0).numpy()
         hops = dijkstra(links, indices=targets, unweighted=True, min_only=True)
         rows += [_shares(hops[parts == parts[target]], sizes[parts == parts[target]]) for target in targets]

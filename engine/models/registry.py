@@ -36,13 +36,13 @@ def _reacting(name: str, title: str, summary: str, network: str, *options: Optio
 
 
 def _uy(name: str, title: str, summary: str, *options: Option) -> ModelSpec:
-    return ModelSpec(name, title, summary, "uy:build", (*UY, *options, *REMEDIES), formulas.uy, footprints.uy)
+    return ModelSpec(name, title, summary, "uy:UY{form}", (*UY, *options, *REMEDIES), formulas.uy, footprints.uy)
 
 
 def _baseline(title: str, summary: str, *options: Option) -> ModelSpec:
     name = title.lower()
     formula, footprint = getattr(formulas, name), getattr(footprints, name)
-    return ModelSpec(name, title, summary, f"{name}:{title}", options, formula, footprint)
+    return ModelSpec(name, title, summary, f"baselines.gcn:{title}", options, formula, footprint)
 
 
 MODELS = {

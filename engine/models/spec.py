@@ -21,7 +21,7 @@ class ModelSpec:
     name: str
     title: str
     summary: str
-    network: str  # "module:callable" under engine.models, called with the settings and the inputs
+    network: str  # "module:Class" under engine.models. It gets the sizes, and the settings that it names
     options: tuple[Option, ...]
     formula: Callable[[Settings], list[str]] = lambda _: []
     footprint: Callable[[Settings, bool], Footprint] | None = None  # from the settings, and whether the run is fused

@@ -1,92 +1,139 @@
 """The skeleton of the stacked models, whose layers each have weights of their own, and the remedies that they share."""
 
-from abc import abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Unpack
 
+import torch
 from torch import Tensor, nn
 from torch_geometric.nn import JumpingKnowledge
 
-from engine.dynamics.signed import SignedGraph
-from engine.models.inputs import Inputs
-from engine.models.network import Layer, Network, Watch, linear
-from engine.models.remedy_options import is_remedied
+from engine.models.gnn import GNN, Common, Layer
+from engine.models.init import linear
+from engine.nn.layer import GraphLayer
+from engine.nn.prepared import PreparedGraph
 from engine.nn.remedies import LayerRemedies, pull_to_identity
-from engine.options import Settings
 
 
-def layer_widths(settings: Settings, inputs: Inputs) -> list[int]:
-    """The output width of each layer."""
-    return [settings["hidden"]] * (settings["layers"] - 1) + [
-        settings["hidden"] if is_remedied(settings) else inputs.classes
-    ]
+@dataclass(frozen=True)
+class Remedies:
+    """The options of a run that have these names."""
+
+    residual_connection: bool = False
+    initial_residual: float = 0.0
+    identity_mapping: float = 0.0
+    normalization: str = "none"
+    jumping_knowledge: str = "none"
 
 
-def map_widths(settings: Settings, inputs: Inputs) -> list[tuple[int, int]]:
-    """The input and output widths of the layers' linear maps, other than the encoder."""
-    widths = layer_widths(settings, inputs)
-    return [(settings["hidden"], width) for width in (widths if is_remedied(settings) else widths[1:])]
+class Stacked(Common, total=False):
+    remedies: Remedies
 
 
-class Stack(Network):
+class Stack(GNN):
     """Plain, the encoder is the first layer's linear map, and the last layer gives the logits.
 
     The remedies need one width throughout. So with any, the layers stand between an encoder and a decoder of their own.
+    A subclass fills `convs`. Each of its linear maps gives `copies` results side by side. With `square_encoder`, the
+    first layer has no map to give up, and the encoder has the hidden width.
     """
 
-    def __init__(self, settings: Settings, inputs: Inputs, width: int, encoder_bias: bool = True) -> None:
-        self.remedied, hidden, layers = is_remedied(settings), settings["hidden"], settings["layers"]
-        super().__init__(settings, inputs, hidden if self.remedied else width, encoder_bias or self.remedied)
-        self.jump = None
-        if self.remedied:
-            chosen = (settings[name] for name in ("normalization", "initial_residual", "residual_connection"))
-            norm, initial, residual = chosen
-            self.remedies = nn.ModuleList(LayerRemedies(hidden, norm, initial, residual) for _ in range(layers))
-            mode = settings["jumping_knowledge"]
-            self.jump = None if mode == "none" else JumpingKnowledge(mode)
-            self.decoder = linear(hidden * layers if mode == "cat" else hidden, inputs.classes)
-            self.one_basis = bool(residual or settings["identity_mapping"])
+    convs: nn.ModuleList
 
-    @abstractmethod
-    def convolve(self, number: int, signed: SignedGraph, h: Tensor) -> Tensor:
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        copies: int = 1,
+        square_encoder: bool = False,
+        encoder_bias: bool = False,
+        remedies: Remedies = Remedies(),
+        **common: Unpack[Common],
+    ) -> None:
+        remedied = remedies != Remedies()
+        widths = [hidden_channels] * (num_layers - 1) + [hidden_channels if remedied else out_channels]
+        encoded = hidden_channels if remedied or square_encoder else copies * widths[0]
+        super().__init__(in_channels, encoded, num_layers, encoder_bias=encoder_bias or remedied, **common)
+        self.hidden_channels, self.widths, self.copies, self.remedied = hidden_channels, widths, copies, remedied
+        self.identity_mapping, self.jump = remedies.identity_mapping, None
+        if remedied:
+            chosen = remedies.normalization, remedies.initial_residual, remedies.residual_connection
+            self.remedies = nn.ModuleList(LayerRemedies(hidden_channels, *chosen) for _ in widths)
+            mode = remedies.jumping_knowledge
+            self.jump = None if mode == "none" else JumpingKnowledge(mode)
+            self.decoder = linear(hidden_channels * num_layers if mode == "cat" else hidden_channels, out_channels)
+            self.channels_aligned = bool(remedies.residual_connection or remedies.identity_mapping)
+            self.uses_graph_statistics |= remedies.normalization in ("batch", "pair")
+
+    def linear_maps(self, widths: Iterable[int], bias: bool = False) -> list[nn.Linear | None]:
+        """One for each layer, from the hidden width. None stands where the encoder does that work."""
+        maps = [
+            linear(self.hidden_channels, self.copies * width, bias) if number or self.remedied else None
+            for number, width in enumerate(widths)
+        ]
+        self.near_identity(filter(None, maps))
+        return maps
+
+    def near_identity(self, maps: Iterable[nn.Module]) -> None:
+        """If that remedy is on. There is a map for each layer."""
+        for number, each in enumerate(maps if self.identity_mapping else (), start=1):
+            pull_to_identity(each, self.identity_mapping, number, 1 / self.copies)
+
+    def convolve(self, conv: nn.Module, graph: PreparedGraph, h: Tensor) -> Tensor:
         """One layer, before its activation."""
+        return conv(h, graph)
 
     def activate(self, h: Tensor) -> Tensor:
         return h.relu()
 
-    def map_of(self, maps: nn.ModuleList, number: int) -> nn.Module | None:
-        """A layer's own among maps of `map_widths`. None is the encoder."""
-        return maps[number] if self.remedied else maps[number - 1] if number else None
-
-    def near_identity(self, maps: Iterable[nn.Module], share: float = 1.0) -> None:
-        """If that remedy is on. There is a map for each layer."""
-        if strength := self.settings.get("identity_mapping"):
-            for number, each in enumerate(maps, start=1):
-                pull_to_identity(each, strength, number, share)
-
-    def begin(self, encoded: Tensor) -> Tensor:
+    def begin(self, graph: PreparedGraph, encoded: Tensor) -> Tensor:
         return encoded.relu() if self.remedied else encoded
 
-    def layer_on(self, signed: SignedGraph, start: Tensor) -> Layer:
+    def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
+        convs = list(self.convs)
+
         def layer(number: int, h: Tensor, _: Tensor) -> Tensor:
-            output = self.convolve(number, signed, h)
+            output = self.convolve(convs[number], graph, h)
             if self.remedied:
                 return self.activate(self.remedies[number](output, h, start))
-            return self.activate(output) if number < self.settings["layers"] - 1 else output
+            return self.activate(output) if number < len(convs) - 1 else output
 
         return layer
 
-    def decode(self, states: Tensor) -> Tensor:
-        return self.decoder(self.drop(states)) if self.remedied else states
-
-    def _evolve(self, layer: Layer, states: Tensor, watch: Watch | None) -> Tensor:
+    def evolve(self, layer: Layer, start: Tensor) -> Tensor:
         if self.jump is None:
-            return super()._evolve(layer, states, watch)
+            return super().evolve(layer, start)
         kept: list[Tensor] = []
 
-        def keep(state: Tensor) -> None:
-            kept.append(state)
-            if watch:
-                watch(state)
+        def keeping(number: int, now: Tensor, before: Tensor) -> Tensor:
+            state = layer(number, now, before)
+            if number == len(kept):  # and not again when the layer is recomputed
+                kept.append(state)
+            return state
 
-        super()._evolve(layer, states, keep)
-        return self.jump(kept[1:])
+        super().evolve(keeping, start)
+        return self.jump(kept)
+
+    def decode(self, graph: PreparedGraph, states: Tensor) -> Tensor:
+        return self.decoder(self.drop(graph, states)) if self.remedied else states
+
+
+class StackConv(GraphLayer):
+    """Dropout and a linear map, if it has one, and then `gather`, which adds the bias."""
+
+    def __init__(self, lin: nn.Linear | None, out_channels: int, dropout: float) -> None:
+        super().__init__(out_channels if lin is None else lin.in_features)
+        self.lin, self.dropout, self.bias = lin, dropout, nn.Parameter(torch.zeros(out_channels))
+
+    def advance(self, graph: PreparedGraph, x: Tensor, /) -> Tensor:
+        return self.gather(graph, self.mapped(graph, x))
+
+    def mapped(self, graph: PreparedGraph, x: Tensor) -> Tensor:
+        lin = self.lin
+        return x if lin is None else lin(graph.backend.drop(x, self.dropout if self.training else 0.0))
+
+    def gather(self, graph: PreparedGraph, h: Tensor) -> Tensor:
+        raise NotImplementedError

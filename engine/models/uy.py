@@ -1,55 +1,80 @@
-"""UYGCN and UYGAT, the models of the collapsing nodes paper."""
+"""UYGCN and UYGAT, the models of the collapsing nodes paper. Without an `attention`, each is UYGCN."""
 
+from functools import partial
+from typing import Unpack
+
+import torch
 from torch import Tensor, nn
 
-from engine.dynamics.couplings import FlowStep, make_coupling
-from engine.dynamics.signed import SignedGraph
-from engine.models.inputs import Inputs
-from engine.models.network import Layer, Network, linear
-from engine.models.stack import Stack, layer_widths, map_widths
-from engine.options import Settings
+from engine.dynamics.couplings import make_coupling
+from engine.models.gnn import GNN, Common, Layer
+from engine.models.init import linear
+from engine.models.stack import Stack, Stacked
+from engine.nn.prepared import PreparedGraph
+from engine.nn.uy import UYGATConv, UYGATFlowConv, UYGCNConv, UYGCNFlowConv
 
 
-def build(settings: Settings, inputs: Inputs) -> Network:
-    return (Flow if settings["form"] == "flow" else Layers)(settings, inputs)
-
-
-class Layers(Stack):
+class UYLayers(Stack):
     """Eqs. 12 to 14: H⁺ = ReLU(Â_c H W_in) W_out."""
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        hidden, widths = settings["hidden"], layer_widths(settings, inputs)
-        super().__init__(settings, inputs, hidden)
-        self.maps_in = nn.ModuleList(linear(hidden, hidden) for _ in map_widths(settings, inputs))
-        self.couplings = nn.ModuleList(make_coupling(hidden, settings.get("attention")) for _ in widths)
-        self.maps_out = nn.ModuleList(linear(hidden, width) for width in widths)
-        self.near_identity(self.maps_in)
-        self.near_identity(self.maps_out)
-
-    def convolve(self, number: int, signed: SignedGraph, h: Tensor) -> Tensor:
-        h = own(h) if (own := self.map_of(self.maps_in, number)) else h
-        return self.maps_out[number](self.drop(self.couplings[number](self.backend, signed, h), rectify=True))
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        attention: str | None = None,
+        **common: Unpack[Stacked],
+    ) -> None:
+        sizes = in_channels, hidden_channels, num_layers, out_channels
+        super().__init__(*sizes, square_encoder=True, encoder_bias=True, **common)
+        make = partial(UYGATConv, attention=attention) if attention else UYGCNConv
+        with torch.random.fork_rng(devices=[]):  # the weights are drawn below, kind by kind
+            self.convs = nn.ModuleList(make(hidden_channels, width, dropout=self.dropout) for width in self.widths)
+        for conv, lin in zip(self.convs, self.linear_maps([hidden_channels] * num_layers, bias=True), strict=True):
+            conv.lin_in = lin or nn.Identity()
+        for conv in self.convs:
+            conv.coupling = make_coupling(hidden_channels, attention)
+        for conv, width in zip(self.convs, self.widths, strict=True):
+            conv.lin_out = linear(hidden_channels, width)
+        self.near_identity(conv.get_submodule("lin_out") for conv in self.convs)
 
     def activate(self, h: Tensor) -> Tensor:
         return h  # its ReLU stands between its two maps
 
 
-class Flow(Network):
-    """Eqs. 9 and 10. All steps share one coupling."""
+class UYFlow(GNN):
+    """Eqs. 9 and 10. One layer takes all the steps."""
 
-    one_basis = True
+    channels_aligned = True
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__(settings, inputs, settings["hidden"])
-        self.coupling = make_coupling(settings["hidden"], settings.get("attention"))
-        self.decoder = linear(settings["hidden"], inputs.classes)
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        attention: str | None = None,
+        step: float = 0.5,
+        laplacian: str = "absolute",
+        potential: str = "double-well",
+        delta: float = 0.0,
+        rectify: str = "before",
+        **common: Unpack[Common],
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, **common)
+        make = partial(UYGATFlowConv, attention=attention) if attention else UYGCNFlowConv
+        self.conv = make(hidden_channels, step=step, laplacian=laplacian, potential=potential, delta=delta)
+        self.decoder, self.rectify = linear(hidden_channels, out_channels), rectify
 
-    def begin(self, encoded: Tensor) -> Tensor:
-        return self.drop(encoded, rectify=True) if self.settings["rectify"] == "before" else encoded
+    def begin(self, graph: PreparedGraph, encoded: Tensor) -> Tensor:
+        return self.drop(graph, encoded, rectify=True) if self.rectify == "before" else encoded
 
-    def layer_on(self, signed: SignedGraph, start: Tensor) -> Layer:
-        step = FlowStep(*(self.settings[name] for name in ("step", "laplacian", "potential", "delta")))
-        return lambda _, u, __: step(self.backend, signed, self.coupling, u)
+    def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
+        conv = self.conv
+        return lambda _, u, __: conv(u, graph)
 
-    def decode(self, states: Tensor) -> Tensor:
-        return self.decoder(self.drop(states, rectify=self.settings["rectify"] == "after"))
+    def decode(self, graph: PreparedGraph, states: Tensor) -> Tensor:
+        return self.decoder(self.drop(graph, states, rectify=self.rectify == "after"))

@@ -6,9 +6,9 @@ from torch.nn.functional import batch_norm
 
 from engine.dynamics.backend import NORM_EPSILON, Backend
 from engine.dynamics.learned import ADRStep, Reaction, Velocity
-from engine.dynamics.signed import SignedGraph
 from engine.nn import checks
 from engine.nn.layer import GraphLayer
+from engine.nn.prepared import PreparedGraph
 
 MOMENTUM = 0.1  # as in PyTorch's batch norm
 
@@ -30,8 +30,8 @@ class TransportConv(GraphLayer):
         super().__init__(channels, cached, backend)
         self.velocity = Velocity(channels, checks.choice("velocity", velocity, ("learned", "uniform")) == "uniform")
 
-    def _advance(self, backend: Backend, signed: SignedGraph, x: Tensor, /) -> Tensor:
-        return backend.transport(signed.graph, x, *self.velocity(x))
+    def advance(self, graph: PreparedGraph, x: Tensor, /) -> Tensor:
+        return graph.backend.transport(graph.signed.graph, x, *self.velocity(x))
 
 
 class MixADRConv(GraphLayer):
@@ -64,8 +64,12 @@ class MixADRConv(GraphLayer):
         if track_running_stats and self.adr.reaction is not None:
             self.adr.reaction = _TrackedReaction(channels, self.adr.reaction.added)
 
-    def _advance(self, backend: Backend, signed: SignedGraph, x: Tensor, /) -> Tensor:
-        return self.adr(backend, signed, x, self.dropout if self.training else 0.0)
+    def advance(self, graph: PreparedGraph, x: Tensor, /) -> Tensor:
+        return self.adr(graph.backend, graph.signed, x, self.dropout if self.training else 0.0)
+
+    def flux(self, graph: PreparedGraph, x: Tensor) -> Tensor:
+        """The mass that its transport moves along each edge from source to target, [edges, channels]."""
+        return self.adr.flux(graph.backend, graph.signed, x)
 
 
 class _TrackedReaction(Reaction):

@@ -1,47 +1,56 @@
 """What all the layers share: PyG's calling convention, `cached`, and the checks of their input."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
 
-from engine.dynamics.backend import Backend
-from engine.dynamics.signed import SignedGraph
 from engine.errors import OrreryError
 from engine.nn import checks
 from engine.nn.edges import Edges, described
-from engine.nn.prepared import Prepared, prepare
+from engine.nn.prepared import GraphCache, PreparedGraph
 
 
 class GraphLayer(MessagePassing):
     """A MessagePassing, so that whatever looks for PyG's layers finds it. It never calls `propagate`."""
 
     takes_negative_weights = False
+    keeps_output = False  # for its backward pass, so that a caller who may change it needs a copy
 
-    def __init__(self, channels: int, cached: bool, backend: str) -> None:
-        super().__init__()
+    def __init__(self, channels: int, cached: bool = False, backend: str = "auto") -> None:
+        super().__init__(aggr=None)
         self.channels, self.cached = checks.count("channels", channels), cached
         self.backend = checks.choice("backend", backend, ("auto", "reference"))
         self._cached_edge_index: Edges | None = None  # under PyG's name, which other code clears
-        self._prepared: Prepared | None = None
+        self._graphs = GraphCache(shared=True)
 
     def reset_parameters(self) -> None:
         """Draw the first weights again, and forget a cached graph."""
-        self._cached_edge_index = self._prepared = None
+        self._cached_edge_index, self._graphs = None, GraphCache(shared=True)
         for part in self.children():
             if hasattr(part, "reset_parameters"):
                 part.reset_parameters()
 
-    def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        """The next states, from x of the shape [nodes, channels]."""
-        return self._call(edge_index, edge_weight, x)
+    def forward(self, x: Tensor, edge_index: Tensor | PreparedGraph, edge_weight: Tensor | None = None) -> Tensor:
+        """Take one step.
 
-    def _advance(self, backend: Backend, signed: SignedGraph, x: Tensor, /) -> Tensor:
+        Args:
+            x: The node features, [nodes, channels].
+            edge_index: The edges, [2, edges], or a sparse adjacency matrix.
+            edge_weight: A weight for each edge, [edges].
+
+        Returns:
+            The next features, [nodes, channels] or [nodes, out_channels].
+        """
+        if isinstance(edge_index, PreparedGraph):
+            return self.advance(edge_index, x)
+        return self._checked_call(edge_index, edge_weight, x)
+
+    def advance(self, graph: PreparedGraph, x: Tensor, /) -> Tensor:
+        """All that a subclass supplies."""
         raise NotImplementedError
 
     @torch.compiler.disable  # the kernels are compiled already, and a graph's preparation depends on its values
-    def _call(self, edge_index: Tensor, edge_weight: Tensor | None, *states: Tensor) -> Tensor:
+    def _checked_call(self, edge_index: Tensor, edge_weight: Tensor | None, *states: Tensor) -> Tensor:
         x = states[0]
         if not (isinstance(x, Tensor) and x.is_floating_point() and x.shape[1:] == (self.channels,)):
             raise OrreryError(f"{self} takes floats of the shape [nodes, {self.channels}], not {described(x)}.")
@@ -50,26 +59,22 @@ class GraphLayer(MessagePassing):
         if torch.is_autocast_enabled(x.device.type):  # half precision would round a small step away
             with torch.autocast(x.device.type, enabled=False):
                 dtype = torch.promote_types(x.dtype, torch.float32)
-                return self._call(edge_index, edge_weight, *(each.to(dtype) for each in states))
-        backend, signed = self._graph(x, edge_index, edge_weight)
-        if not self.takes_negative_weights and signed.weight is not signed.graph.weight:
+                return self._checked_call(edge_index, edge_weight, *(each.to(dtype) for each in states))
+        graph = self._prepare(x, edge_index, edge_weight)
+        if not self.takes_negative_weights and graph.signed.weight is not graph.signed.graph.weight:
             raise OrreryError(f"{self} takes no negative edge_weight. The UYGCN and UYGAT layers do.")
-        return self._advance(backend, signed, *states).contiguous()
+        out = self.advance(graph, *states)
+        return out.clone(memory_format=torch.contiguous_format) if self.keeps_output else out.contiguous()
 
-    def _graph(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> tuple[Backend, SignedGraph]:
+    def _prepare(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> PreparedGraph:
         kept = self._cached_edge_index if self.cached else None
         edges = kept or Edges.of(len(x), edge_index, edge_weight)
         if edges.size != len(x):
             raise OrreryError(f"{self} has cached a graph of {edges.size} nodes, and x has {len(x)}. Set cached=False.")
-        if edges.is_trained and torch.is_grad_enabled():  # the kernels give no gradient for the graph's weights
-            return Backend(), edges.signed_graph(x.dtype, x.device)
-        prepared = prepare(edges, x, self.backend, self._prepared)
-        if prepared is not self._prepared:
-            self._prepared = prepared
-        if self.cached and not edges.is_trained:
-            self._cached_edge_index = prepared.edges
-        return prepared.backend, prepared.signed
+        graph = self._graphs.prepare(edges, x, self.backend)
+        if self.cached and not edges.is_trained and self._graphs.latest:
+            self._cached_edge_index = self._graphs.latest.edges or edges
+        return graph
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy or a pickle takes no workspace along."""
-        return super().__getstate__() | {"_prepared": None}
+    def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
+        """PyG would generate a `propagate` for each class, which takes longer than building a deep model."""

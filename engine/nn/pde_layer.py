@@ -1,22 +1,25 @@
 """One step of any of the PDEs, as a layer."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
-from engine.dynamics.backend import Backend
 from engine.dynamics.equations import EQUATIONS
 from engine.dynamics.learned import PDEStep, Velocity
 from engine.dynamics.schemes import Upwind
-from engine.dynamics.signed import SignedGraph
+from engine.dynamics.transport import transport_flux
 from engine.errors import OrreryError
 from engine.nn import checks
 from engine.nn.edges import described
 from engine.nn.layer import GraphLayer
+from engine.nn.prepared import PreparedGraph
 
 # K = I + MIXING_SCALE · mixing. So under Adam K learns at this share of the rate, as it must in a deep stack, and
 # weight decay draws it to the identity. Stored weights depend on this number.
 MIXING_SCALE = 0.02
 FIRST_MIXING = 0.001 / MIXING_SCALE
+VELOCITIES = ("downhill", "learned", "uniform", "none")
 
 
 class PDELayer(GraphLayer):
@@ -33,12 +36,12 @@ class PDELayer(GraphLayer):
         super().__init__(channels, cached, backend)
         equation = EQUATIONS[name]
         self._equation, self.step = equation, checks.number("step", step)
-        self._downhill = checks.choice("velocity", velocity, ("downhill", "learned", "uniform")) == "downhill"
+        self._downhill = checks.choice("velocity", velocity, VELOCITIES) == "downhill"
         self._fixed_alpha = 0.0 if alpha is None else checks.number("alpha", alpha, most=1)
         has_kernel = equation.diffuses or self._downhill
         self.mixing = nn.Parameter(torch.empty(channels, channels)) if has_kernel else None
         self.alpha_logit = nn.Parameter(torch.empty(())) if equation.is_mix and alpha is None else None
-        self.velocity = None if self._downhill else Velocity(channels, uniform=velocity == "uniform")
+        self.velocity = Velocity(channels, velocity == "uniform") if velocity in ("learned", "uniform") else None
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -48,25 +51,59 @@ class PDELayer(GraphLayer):
         if self.alpha_logit is not None:
             nn.init.zeros_(self.alpha_logit)
 
-    def _advance(self, backend: Backend, signed: SignedGraph, x: Tensor, previous: Tensor | None = None, /) -> Tensor:
-        equation = self._equation
-        alpha = self._fixed_alpha if self.alpha_logit is None else self.alpha_logit.sigmoid()
-        kernel = torch.eye(self.channels, dtype=x.dtype, device=x.device)
-        if self.mixing is not None:
-            kernel = kernel.to(self.mixing).add(self.mixing, alpha=MIXING_SCALE)
-        step = PDEStep(
-            backend, Upwind(signed.graph, equation.weights(self.step, alpha), equation.burgers), self._downhill
-        )
-        return step(x, x if previous is None else previous, kernel, self.velocity)
+    def advance(self, graph: PreparedGraph, x: Tensor, previous: Tensor | None = None, /) -> Tensor:
+        step, identity = self.stepper(graph)
+        return step(x, x if previous is None else previous, self._kernel(identity), self.velocity)
+
+    def flux(self, graph: PreparedGraph, x: Tensor) -> Tensor:
+        """The mass that its transport moves along each edge from source to target, [edges, channels]."""
+        step, identity = self.stepper(graph)
+        scheme, edges = step.scheme, graph.signed.graph  # with no edge flipped
+        assert isinstance(scheme, Upwind) and scheme.weights.transport is not None
+        if self.velocity is not None:
+            return scheme.weights.transport * transport_flux(edges, scheme.carried(x), *self.velocity(x))
+        flux = replace(scheme, graph=edges).flux(x, edges.gradient(x @ self._kernel(identity)))
+        return scheme.weights.transport * edges.root_weight * flux
+
+    def stepper(self, graph: PreparedGraph) -> tuple[PDEStep, Tensor]:
+        """Its step on that graph, and I. Layers that share their α share these too."""
+        equation, logit = self._equation, self.alpha_logit
+        key = (equation.name, self.channels, self.step, self._fixed_alpha, id(logit), self._downhill)
+        if (found := graph.shared.get(key)) is None:
+            weights = equation.weights(self.step, self._fixed_alpha if logit is None else logit.sigmoid())
+            step = PDEStep(graph.backend, graph.scheme(graph.signed.graph, weights, equation.burgers), self._downhill)
+            like = graph.signed.weight
+            found = graph.shared[key] = step, torch.eye(self.channels, dtype=like.dtype, device=like.device)
+        return found
+
+    def _kernel(self, identity: Tensor) -> Tensor:
+        mixing = self.mixing
+        return identity if mixing is None else identity.add(mixing, alpha=MIXING_SCALE)
 
 
 class SecondOrderLayer(PDELayer):
     def forward(  # type: ignore[override]
-        self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None, previous: Tensor | None = None
+        self,
+        x: Tensor,
+        edge_index: Tensor | PreparedGraph,
+        edge_weight: Tensor | None = None,
+        previous: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """The next states, and x, which is the next layer's `previous`. Without `previous`, x starts at rest."""
+        """Take one step.
+
+        Args:
+            x: The node features, [nodes, channels].
+            edge_index: The edges, [2, edges], or a sparse adjacency matrix.
+            edge_weight: A weight for each edge, [edges].
+            previous: The features one step earlier, [nodes, channels]. Without them, x starts at rest.
+
+        Returns:
+            The next features, and x, which is the next layer's `previous`.
+        """
+        if isinstance(edge_index, PreparedGraph):
+            return self.advance(edge_index, x, previous), x
         if previous is None:
-            return self._call(edge_index, edge_weight, x), x
+            return self._checked_call(edge_index, edge_weight, x), x
         if not (isinstance(previous, Tensor) and isinstance(x, Tensor) and previous.shape == x.shape):
             raise OrreryError(f"previous must have the shape of x: it is {described(previous)}, and x {described(x)}.")
-        return self._call(edge_index, edge_weight, x, previous.to(x)), x
+        return self._checked_call(edge_index, edge_weight, x, previous.to(x)), x

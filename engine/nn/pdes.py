@@ -6,6 +6,9 @@ where G is the graph's gradient, A its average, and K the layer's own mixing of 
 a stack of 64.
 """
 
+from typing import Any
+
+from engine.dynamics.equations import EQUATIONS
 from engine.nn.pde_layer import PDELayer, SecondOrderLayer
 
 
@@ -154,3 +157,24 @@ class MixDWConv(SecondOrderLayer):
         backend: str = "auto",
     ) -> None:
         super().__init__("mix-dw", channels, step, cached, backend, alpha)
+
+
+_LAYERS: dict[str, Any] = {
+    "advection": AdvectionConv,
+    "burgers": BurgersConv,
+    "diffusion": DiffusionConv,
+    "wave": WaveConv,
+    "mix-ad": MixADConv,
+    "mix-aw": MixAWConv,
+    "mix-dw": MixDWConv,
+}
+
+
+def pde_layer(name: str, channels: int, step: float, alpha: float | None, velocity: str) -> PDELayer:
+    """The layer of an equation, also of one that has no class of its own."""
+    equation = EQUATIONS[name]
+    if name not in _LAYERS:
+        kind = PDELayer if equation.weights(1.0, 0.5).inertia is None else SecondOrderLayer
+        return kind(name, channels, step, False, "auto", alpha, velocity)
+    keywords = {"alpha": alpha} if equation.is_mix else {}
+    return _LAYERS[name](channels, step=step, **keywords, **({"velocity": velocity} if equation.transports else {}))

@@ -1,8 +1,10 @@
-"""One graph and one backend, with its workspace, for all the layers that are given the same edges."""
+"""The graph in the form that layers compute on, and the cache that spares preparing it again."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from threading import Lock
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
 import torch
@@ -10,11 +12,36 @@ from torch import Tensor
 
 from engine.backends.registry import make_backend
 from engine.dynamics.backend import Backend
+from engine.dynamics.constants import derived, is_constant
+from engine.dynamics.equations import Weights
+from engine.dynamics.graph import Graph
+from engine.dynamics.schemes import Scheme, Upwind
 from engine.dynamics.signed import SignedGraph
 from engine.nn.edges import Edges
 
 
-class Mode(NamedTuple):
+@dataclass(eq=False)
+class PreparedGraph:
+    """The graph of one forward pass. A model prepares it once, and gives it to its layers in place of `edge_index`."""
+
+    backend: Backend
+    signed: SignedGraph
+    edgeless: bool = False  # whether the probe has made each edge a loop, so that no weight of an edge applies
+    scheme: Callable[[Graph, Weights, bool], Scheme] = Upwind  # how the PDE layers step on it
+    shared: dict[Hashable, Any] = field(default_factory=dict)  # what one layer works out for all that are like it
+
+
+@dataclass
+class Cut:
+    """While one is in `EDGE_CUT`, a model's graph has loops in place of its edges."""
+
+    found_edges: bool = False
+
+
+EDGE_CUT: ContextVar[Cut | None] = ContextVar("edge_cut", default=None)
+
+
+class _Mode(NamedTuple):
     """What else two calls must have in common. Autograd refuses tensors that were made in inference mode."""
 
     backend: str
@@ -24,35 +51,74 @@ class Mode(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
-    edges: Edges
-    mode: Mode
+class _Entry:
+    edges: Edges | None  # a copy to compare with, which constants do not need
+    mode: _Mode
     signed: SignedGraph
     backend: Backend
 
-    def serves(self, edges: Edges, mode: Mode) -> bool:
-        return self.mode == mode and self.edges.equals(edges)
+    @classmethod
+    def of(cls, edges: Edges, mode: _Mode, kept: Edges | None) -> "_Entry":
+        backend = make_backend(mode.backend if edges.size else "reference", mode.device, mode.dtype)
+        return cls(kept, mode, (kept or edges).signed_graph(mode.dtype, mode.device), backend)
+
+    def serves(self, edges: Edges, mode: _Mode) -> bool:
+        return self.edges is not None and self.mode == mode and self.edges.equals(edges)
 
 
-# Only the layers hold these, so a graph and its workspace go once no layer's latest call was on it.
-_in_use: WeakSet[Prepared] = WeakSet()
+# Only the caches hold these, so a graph and its workspace go once no layer's latest call was on it.
+_shared_entries: WeakSet[_Entry] = WeakSet()
 _lock = Lock()
 
 
-def prepare(edges: Edges, x: Tensor, backend: str, latest: Prepared | None) -> Prepared:
-    """The graph for a layer whose last call was on `latest`. It is built only if no layer has it already."""
-    mode = Mode(backend, x.dtype, x.device, torch.is_inference_mode_enabled())
-    if latest and latest.serves(edges, mode):
-        return latest
-    if latest:  # the later layers still hold it, and two workspaces at once would double the peak
-        latest.backend.release_memory()
-    with _lock:
-        others = [each for each in _in_use if each is not latest]
-    if found := next((each for each in others if each.serves(edges, mode)), None):
-        return found
-    edges = edges.snapshot()
-    chosen = make_backend(backend if len(x) else "reference", x.device, x.dtype)
-    prepared = Prepared(edges, mode, edges.signed_graph(x.dtype, x.device), chosen)
-    with _lock:
-        _in_use.add(prepared)
-    return prepared
+class GraphCache:
+    """Keeps the latest graph. Caches that are `shared` use one graph and one workspace where their edges are equal."""
+
+    def __init__(self, shared: bool) -> None:
+        self.shared = shared
+        self.latest: _Entry | None = None
+
+    def prepare(self, edges: Edges, x: Tensor, backend: str) -> PreparedGraph:
+        if edges.is_trained and torch.is_grad_enabled():  # the kernels give no gradient for the graph's weights
+            return PreparedGraph(Backend(), edges.signed_graph(x.dtype, x.device))
+        mode, (size, edge_index, weight) = _Mode(backend, x.dtype, x.device, torch.is_inference_mode_enabled()), edges
+        if is_constant(edge_index) and (weight is None or is_constant(weight)):
+            entry = derived(edge_index, (mode, size, weight), lambda: _Entry.of(edges, mode, None))
+        elif self.latest and self.latest.serves(edges, mode):
+            entry = self.latest
+        else:
+            entry = self._find_or_build(edges, mode)
+        if self.latest and self.latest.backend is not entry.backend:  # two workspaces would double the peak
+            self.latest.backend.release_memory()
+        self.latest = entry
+        return PreparedGraph(entry.backend, entry.signed)
+
+    def _find_or_build(self, edges: Edges, mode: _Mode) -> _Entry:
+        with _lock:
+            others = [each for each in _shared_entries if self.shared and each is not self.latest]
+        if found := next((each for each in others if each.serves(edges, mode)), None):
+            return found
+        entry = _Entry.of(edges, mode, edges.snapshot())
+        if (
+            not self.shared
+            and (last := self.latest)
+            and last.edges
+            and (last.mode, last.edges.size) == (mode, edges.size)
+        ):
+            return replace(entry, backend=last.backend)  # whose workspace fits the next part of a graph too
+        if self.shared:
+            with _lock:
+                _shared_entries.add(entry)
+        return entry
+
+    def __reduce__(self) -> tuple[type, tuple[bool]]:
+        """A copy or a pickle takes no graph or workspace along."""
+        return type(self), (self.shared,)
+
+
+def as_loops(graph: PreparedGraph, backend: str) -> PreparedGraph:
+    """Each node's edges become one loop, so that sums keep their size but no two nodes mix."""
+    degree = graph.signed.graph.degree
+    nodes = torch.arange(len(degree), device=degree.device)
+    loops = Graph(nodes, nodes, degree / 2, degree)
+    return PreparedGraph(make_backend(backend, degree.device, degree.dtype), SignedGraph(loops, loops.weight), True)

@@ -1,6 +1,7 @@
 """What can be put round a layer, so that a deep stack of them keeps its nodes apart."""
 
 import math
+from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
@@ -18,7 +19,7 @@ class LayerRemedies(nn.Module):
         self.initial, self.residual = initial, residual
         self.norm = {
             "none": nn.Identity,
-            "batch": lambda: BatchNorm(channels, track_running_stats=False),  # the batch is always the whole graph
+            "batch": lambda: BatchNorm(channels, track_running_stats=False),
             "layer": lambda: LayerNorm(channels, mode="node"),
             "pair": PairNorm,
         }[norm]()
@@ -41,10 +42,9 @@ def pull_to_identity(linear: nn.Module, strength: float, layer: int, share: floa
     Maps whose outputs are summed each take a `share` of the identity. A map that gives several copies of its input's
     width gives each that share.
     """
-    beta = math.log1p(strength / layer)
+    linear.register_forward_hook(partial(_blend, math.log1p(strength / layer), share))
 
-    def blend(_: nn.Module, inputs: tuple[Any, ...], output: Tensor) -> Tensor:
-        x = inputs[0] if share == 1 else share * inputs[0]
-        return (x if x.shape == output.shape else x.tile(output.shape[-1] // x.shape[-1])).lerp(output, beta)
 
-    linear.register_forward_hook(blend)
+def _blend(beta: float, share: float, _: nn.Module, inputs: tuple[Any, ...], output: Tensor) -> Tensor:
+    x = inputs[0] if share == 1 else share * inputs[0]
+    return (x if x.shape == output.shape else x.tile(output.shape[-1] // x.shape[-1])).lerp(output, beta)

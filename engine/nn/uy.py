@@ -3,12 +3,11 @@
 from torch import Tensor
 from torch_geometric.nn import Linear
 
-from engine.dynamics.backend import Backend
 from engine.dynamics.couplings import FlowStep, make_coupling
 from engine.dynamics.potentials import POTENTIALS
-from engine.dynamics.signed import SignedGraph
 from engine.nn import checks
 from engine.nn.layer import GraphLayer
+from engine.nn.prepared import PreparedGraph
 
 _ATTENTIONS = ("sign", "product")
 
@@ -27,9 +26,9 @@ class _WeightedLayer(GraphLayer):
         self.coupling = make_coupling(channels, attention)
         self.lin_out = Linear(channels, self.out_channels, weight_initializer="glorot", bias_initializer="zeros")
 
-    def _advance(self, backend: Backend, signed: SignedGraph, x: Tensor, /) -> Tensor:
-        gathered = self.coupling(backend, signed, self.lin_in(x))
-        return self.lin_out(backend.drop(gathered, self.dropout if self.training else 0.0, rectify=True))
+    def advance(self, graph: PreparedGraph, x: Tensor, /) -> Tensor:
+        gathered = self.coupling(graph.backend, graph.signed, self.lin_in(x))
+        return self.lin_out(graph.backend.drop(gathered, self.dropout if self.training else 0.0, rectify=True))
 
 
 class UYGCNConv(_WeightedLayer):
@@ -88,9 +87,13 @@ class _FlowLayer(GraphLayer):
         self.potential = checks.choice("potential", step.potential, POTENTIALS)
         self.coupling = make_coupling(channels, attention)
 
-    def _advance(self, backend: Backend, signed: SignedGraph, x: Tensor, /) -> Tensor:
-        out = FlowStep(self.step, self.laplacian, self.potential, self.delta)(backend, signed, self.coupling, x)
-        return out.clone() if self.step == 1 else out  # attention keeps its output, and the caller may change this one
+    def advance(self, graph: PreparedGraph, x: Tensor, /) -> Tensor:
+        step = FlowStep(self.step, self.laplacian, self.potential, self.delta)
+        return step(graph.backend, graph.signed, self.coupling, x)
+
+    @property
+    def keeps_output(self) -> bool:  # type: ignore[override]
+        return self.step == 1  # which is then the attention's own
 
 
 class UYGCNFlowConv(_FlowLayer):

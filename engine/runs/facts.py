@@ -29,7 +29,7 @@ def scores(result: Fit) -> dict[str, Any]:
     if result.best is None:
         return {}
     finite = {name: score for name, score in result.scores.items() if math.isfinite(score)}  # JSON holds no others
-    return {"best_epoch": result.best.epoch, **finite, "learned": result.network.learned_values()}
+    return {"best_epoch": result.best.epoch, **finite, "learned": getattr(result.network, "learned_values", dict)()}
 
 
 def reason(config: RunConfig, result: Fit) -> str | None:

@@ -1,6 +1,6 @@
 """The .npz files in a run's folder."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from zipfile import ZipFile
 
 import numpy as np
@@ -28,17 +28,21 @@ def _is_dense(value: object) -> bool:
     return isinstance(value, torch.Tensor) and value.layout == torch.strided and not is_lazy(value)
 
 
-def load_weights(network: nn.Module, arrays: Mapping[str, np.ndarray], run_id: str) -> None:
+def load_weights(
+    network: nn.Module,
+    arrays: Mapping[str, np.ndarray],
+    run_id: str,
+    migrate: Callable[[Mapping[str, torch.Tensor]], Mapping[str, torch.Tensor]] = dict,
+) -> None:
     """What `weights_of` leaves out stays as it was built."""
     unstored = {name: x for name, x in network.state_dict().items() if not _is_dense(x)}
-    weights = {name.removeprefix(_WEIGHT): arrays[name] for name in arrays if name.startswith(_WEIGHT)}
+    stored = {name.removeprefix(_WEIGHT): arrays[name] for name in arrays if name.startswith(_WEIGHT)}
     try:
-        network.load_state_dict(unstored | {name: torch.from_numpy(values) for name, values in weights.items()})
-    except (RuntimeError, TypeError, ValueError) as error:
+        network.load_state_dict({**unstored, **migrate({name: torch.from_numpy(x) for name, x in stored.items()})})
+    except (RuntimeError, TypeError, ValueError, LookupError) as error:
         raise OrreryError(f"The stored weights of run {run_id} do not fit its settings.") from error
-    wiring = getattr(network, "wiring", None)
-    if wiring and not wiring.is_sound():  # the run may be someone else's, and a kernel checks no index
-        raise OrreryError(f"The stored weights of run {run_id} name nodes or classes that its graph lacks.")
+    except OrreryError as error:
+        raise OrreryError(f"The stored weights of run {run_id} are damaged. {error}") from error
 
 
 def split_of(data: Data) -> dict[str, np.ndarray]:

@@ -1,27 +1,27 @@
-"""What the measures look at: any model's pass over a graph, whether ours or captured from a user's."""
+"""What the measures look at: any model's pass over a graph, live or recorded."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import count
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from engine.data.files import Progress
 from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
 from engine.models.capture import Capture
-from engine.models.edgeless import edgeless_network
-from engine.models.inputs import graph_of
-from engine.models.network import Network, Watch
-from engine.models.reach import sensitivity_by_distance
-from engine.models.spread import Spread
-from engine.models.sums import length
-from engine.training.memory import plan_memory
+from engine.models.labels import wiring_of
+from engine.models.probe import Probe
+from engine.models.state_tracer import State
+from engine.nn.edges import graph_of
+from engine.options import Settings
+
+Watch = Callable[[Tensor], None]
+"""Called with the node states before the first layer and after each one. Rows for added CNs come last."""
 
 KEPT_BYTES = 1e9
 
@@ -32,7 +32,7 @@ class ForwardPass:
     depth: int
     run: Callable[[Watch], Tensor | None]  # shows each layer's states, and gives the logits if there are any
     gradient_norms: Callable[[], Sequence[float | None]]
-    one_basis: bool = False
+    channels_aligned: bool = False
     has_mass: bool = False
     signed: SignedGraph | None = None  # only if there are CNs
     delta: float = 1.0  # the strength of the well in the Ginzburg–Landau energy
@@ -44,20 +44,22 @@ class ForwardPass:
     sensitivity: Callable[[], Sequence[float]] = list  # by distance
 
     @classmethod
-    def of_network(cls, network: Network, data: Data) -> "ForwardPass":
-        settings, signed, passes = network.settings, network.wiring.signed_graph(None), _Passes(network, data)
+    def of_model(cls, model: nn.Module, graph: Data, data: Data, settings: Settings) -> "ForwardPass":
+        """Of a model that is called with `graph`. Nothing is computed until it is asked for."""
+        passes, wiring = _Passes(Probe(model, lambda: model(graph), data, metric=settings["metric"])), wiring_of(model)
+        signed = wiring.eval()(graph_of(data, graph.x.dtype)) if wiring else None
         return cls(
             data=data,
             depth=settings["layers"],
             run=passes.run,
             gradient_norms=passes.gradient_norms,
-            one_basis=network.one_basis,
-            has_mass=network.conserves_mass,
-            signed=signed if signed.collapsing else None,
+            channels_aligned=getattr(model, "channels_aligned", False),
+            has_mass=getattr(model, "conserves_mass", False),
+            signed=signed if signed and signed.collapsing else None,
             delta=(settings.get("potential") == "double-well" and settings["delta"]) or 1.0,
-            metric=settings.get("metric", "accuracy"),
-            edgeless_spreads=passes.edgeless_spreads,
-            sensitivity=passes.sensitivity,
+            metric=settings["metric"],
+            edgeless_spreads=passes.probe.edgeless_spreads,
+            sensitivity=lambda: passes.probe.differentiate(lambda _: None, gradients=False).sensitivity,
         )
 
     @classmethod
@@ -116,44 +118,25 @@ class ForwardPass:
 class _Passes:
     """If the states are small, those of the gradients' pass serve every later one."""
 
-    def __init__(self, network: Network, data: Data) -> None:
-        self._network, self._data = network, data
-        self._kept: ForwardPass | None = None
+    def __init__(self, probe: Probe) -> None:
+        self.probe = probe
+        self._kept: tuple[list[Tensor], Tensor | None] | None = None
 
     def run(self, watch: Watch) -> Tensor | None:
-        return self._kept.run(watch) if self._kept else self._network(watch=watch)
+        if self._kept is None:
+            return self.probe.run(lambda state: watch(state.values))
+        for state in self._kept[0]:
+            watch(state)
+        return self._kept[1]
 
-    @torch.no_grad()
-    def edgeless_spreads(self) -> list[float | None]:
-        spread, found = Spread(self._data), list[float | None]()
-        edgeless_network(self._network)(watch=lambda state: found.append(spread(state)))
-        return found
-
-    @torch.enable_grad()
-    def sensitivity(self) -> list[float]:
-        network, first = self._network, list[Tensor]()
-        network.segment = plan_memory(network.settings, self._data, torch.device("cpu")).segment
-        logits = network(watch=lambda state: None if first else first.append(state))
-        return sensitivity_by_distance(logits, first[0], self._data)
-
-    @torch.enable_grad()
     def gradient_norms(self) -> list[float | None]:
-        """Of the training loss, without dropout, with respect to each layer's states."""
-        network, norms, states = self._network, list[float | None](), list[Tensor]()
-        is_small = 4 * self._data.num_nodes * network.settings["hidden"] * network.settings["layers"] <= KEPT_BYTES
+        states, size = list[Tensor](), 0
 
-        def note(layer: int, gradient: Tensor) -> None:
-            norms[layer] = length(gradient)
+        def keep(state: State) -> None:
+            nonlocal size
+            size += state.values.nbytes
+            states.append(state.values) if size <= KEPT_BYTES else states.clear()
 
-        def watch(state: Tensor) -> None:
-            state.register_hook(partial(note, len(norms)))
-            norms.append(None)
-            if is_small:
-                states.append(state.detach())
-
-        network.segment = plan_memory(network.settings, self._data, torch.device("cpu")).segment
-        logits = network(watch=watch)
-        torch.autograd.grad(cross_entropy(logits[network.wiring.members], network.wiring.member_class), network.encoder)
-        if is_small:
-            self._kept = ForwardPass.of_states(self._data, states, logits.detach())
+        outputs, norms, _ = self.probe.differentiate(keep, sensitivity=False)
+        self._kept = (states, outputs) if states else None
         return norms

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from engine.tasks.job import Job
 
 BEST = "checkpoint"  # the file of the best epoch's weights
-CAPTURE = "capture"  # that of a captured model's graph and states
+STATES = "states"  # the start of the names of the files that hold a model's recorded layers
+CHANGES = "rewiring"  # the file of the edges that a rewiring added and removed
+CAPTURE = "capture"  # the file of a captured model's graph and states
 
 
 class StoredRun(Protocol):

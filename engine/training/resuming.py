@@ -83,7 +83,7 @@ def as_plain(state: Any) -> tuple[Any, ...]:
 def _loose_state(network: nn.Module) -> dict[str, dict[str, Any]]:
     """What a `state_dict` leaves out: buffers that are not persistent, and plain numbers, such as a count of steps."""
     return {
-        name: {key: x for key, x in vars(module).items() if type(x) in (bool, int, float) and key != "segment"}
+        name: {key: x for key, x in vars(module).items() if type(x) in (bool, int, float) and key != "checkpoint_every"}
         | {key: getattr(module, key) for key in module._non_persistent_buffers_set}
         for name, module in network.named_modules()
         if not isinstance(module, torch.jit.ScriptModule)

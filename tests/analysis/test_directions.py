@@ -51,7 +51,7 @@ def test_layers_of_any_width_keep_the_distances_of_their_unit_rows_principal_pla
 def test_layers_in_one_basis_share_their_axes_and_each_has_its_own_middle():
     states = [rows(6), rows(6, 1) + 3]
     stacked = np.vstack([normalize(x) - normalize(x).mean(axis=0) for x in states])
-    found = traced(*states, one_basis=True).plane.reshape(-1, 2)
+    found = traced(*states, channels_aligned=True).plane.reshape(-1, 2)
     assert abs(found) == pytest.approx(abs(PCA(2).fit_transform(stacked)))
 
 

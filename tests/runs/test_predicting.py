@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from engine.models.inputs import Inputs
+from engine.models.network import build_network
 from torch import nn
 from torch.testing import assert_close
 from torch_geometric.nn import GCNConv
@@ -15,8 +17,6 @@ from torch_geometric.nn import GCNConv
 import engine
 from engine.data.imported import graph_path
 from engine.data.stored.feature_origins import FEATURES
-from engine.models.inputs import Inputs
-from engine.models.network import build_network
 from engine.models.own.offered import OFFERED
 from engine.models.registry import MODELS
 from engine.tasks.nodes.rewired import rewired

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 import pytest
+from engine.models.inputs import Inputs
 
 import engine
 from engine.api.exports import export_nodes
@@ -13,7 +14,6 @@ from engine.api.layers import RunAtEpoch, measure_layers
 from engine.api.spectra import layer_frequencies
 from engine.backends.numba.kernels import visiting
 from engine.backends.numba.patterns import GraphPattern
-from engine.models.inputs import Inputs
 from engine.training import memory
 
 SETTINGS = {"layers": 4, "epochs": 4, "cns_per_class": 1, "edge_weights": True, "device": "cpu", "backend": "fused"}

@@ -1,39 +1,47 @@
 """Two flows that came before the papers' own: Chamberlain et al.'s GRAND, and Wang et al.'s ACMP."""
 
+from typing import Unpack
+
 import torch
 from torch import Tensor, nn
 
 from engine.dynamics.couplings import Attention
-from engine.dynamics.signed import SignedGraph
-from engine.models.inputs import Inputs
-from engine.models.network import Layer, Network, linear
-from engine.options import Settings
+from engine.models.gnn import GNN, Common, Layer
+from engine.models.init import linear
+from engine.nn.prepared import PreparedGraph
 
 
-class _Flow(Network):
+class _Flow(GNN):
     """Their authors solve these with adaptive steps. Here they take Euler steps, so that depth is a setting."""
 
-    one_basis = True
+    channels_aligned = True
+    decoder: nn.Linear
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__(settings, inputs, settings["hidden"])
-        self.decoder = linear(settings["hidden"], inputs.classes)
-
-    def decode(self, states: Tensor) -> Tensor:
-        return self.decoder(self.drop(states, rectify=True))
+    def decode(self, graph: PreparedGraph, states: Tensor) -> Tensor:
+        return self.decoder(self.drop(graph, states, rectify=True))
 
 
 class GRAND(_Flow):
     """du/dt = σ(a)(Au − u) + b u₀, where A is the attention among the first states."""
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__(settings, inputs)
-        self.attention = Attention(settings["hidden"])
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        step: float = 0.3,
+        **common: Unpack[Common],
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, **common)
+        self.step, self.decoder = step, linear(hidden_channels, out_channels)
+        self.attention = Attention(hidden_channels)
         self.rate, self.source = nn.Parameter(torch.zeros(())), nn.Parameter(torch.zeros(()))
 
-    def layer_on(self, signed: SignedGraph, start: Tensor) -> Layer:
-        h, attend = self.settings["step"], self.attention.scored(self.backend, signed, start)
-        share, inflow = h * self.rate.sigmoid(), h * self.source * start
+    def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
+        attend = self.attention.scored(graph.backend, graph.signed, start)
+        share, inflow = self.step * self.rate.sigmoid(), self.step * self.source * start
         return lambda _, u, __: u.lerp(attend(u), share) + inflow
 
 
@@ -43,21 +51,35 @@ class ACMP(_Flow):
     With `edge_attention`, â is the attention among the first states.
     """
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__(settings, inputs)
-        self.coupling = nn.Parameter(torch.zeros(settings["hidden"]))
-        self.well = nn.Parameter(torch.full((settings["hidden"],), settings["well_start"]))
-        self.source = nn.Parameter(torch.zeros(())) if settings["source_term"] else None
-        self.attention = Attention(settings["hidden"]) if settings["edge_attention"] else None
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        step: float = 0.3,
+        repulsion: float = 0.0,
+        well_start: float = -2.0,
+        source_term: bool = False,
+        edge_attention: bool = False,
+        **common: Unpack[Common],
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, **common)
+        self.step, self.repulsion, self.decoder = step, repulsion, linear(hidden_channels, out_channels)
+        self.coupling = nn.Parameter(torch.zeros(hidden_channels))
+        self.well = nn.Parameter(torch.full((hidden_channels,), float(well_start)))
+        self.source = nn.Parameter(torch.zeros(())) if source_term else None
+        self.attention = Attention(hidden_channels) if edge_attention else None
 
-    def layer_on(self, signed: SignedGraph, start: Tensor) -> Layer:
-        h, beta = self.settings["step"], self.settings["repulsion"]
-        attend = self.attention and self.attention.scored(self.backend, signed, start)
+    def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
+        h, beta, backend, signed = self.step, self.repulsion, graph.backend, graph.signed
+        attend = self.attention and self.attention.scored(backend, signed, start)
         inflow = None if self.source is None else h * self.source * start
 
         def gather(x: Tensor) -> Tensor:
-            attracted = attend(x) if attend else self.backend.propagate(signed, x)
-            return attracted - beta * self.backend.sum_neighbours(signed, x) if beta else attracted
+            attracted = attend(x) if attend else backend.propagate(signed, x)
+            return attracted - beta * backend.sum_neighbours(signed, x) if beta else attracted
 
         own, share = gather(torch.ones_like(start[:, :1])), h * self.coupling.sigmoid()
         decay = (-2 * h * self.well.sigmoid()).clamp_min(-40).exp()

@@ -1,22 +1,21 @@
 """Chen et al.'s GCNII, and GCNII*, which gives the first states weights of their own."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.nn import GCN2Conv
 
-from engine.dynamics.signed import SignedGraph
-from engine.models.inputs import Inputs
-from engine.models.network import Layer, Network, linear
-from engine.options import Settings
+from engine.models.gnn import GNN, Common, Layer
+from engine.models.init import linear
+from engine.nn.prepared import PreparedGraph
 
 
-class _Convolution(GCN2Conv):
-    """The weights of PyG's layer. The identity and α go into the small matrices, which saves passes over the states."""
+class GCNIILayer(GCN2Conv):
+    """PyG's layer, on a prepared graph. The identity and α go into the small matrices, which saves passes."""
 
-    def forward(self, spread: Tensor, first: Tensor) -> Tensor:
-        identity = torch.eye(self.channels).to(first)
+    def forward(self, x: Tensor, first: Tensor, graph: PreparedGraph) -> Tensor:
+        spread, identity = graph.backend.propagate(graph.signed, x), torch.eye(self.channels).to(first)
         of_spread = identity.lerp(self.weight1, self.beta)
         if self.weight2 is None:
             return spread.lerp(first, self.alpha) @ of_spread
@@ -25,31 +24,44 @@ class _Convolution(GCN2Conv):
         )
 
 
-class GCNII(Network):
-    """H⁺ = ReLU(((1 − α)ÂH + αH⁰)((1 − β)I + βW)), where β = log(1 + λ/l)."""
+class GCNII(GNN):
+    """H⁺ = ReLU(((1 − α)ÂH + αH⁰)((1 − β)I + βW)), where α is `restart` and β = log(1 + `mixing`/l)."""
 
-    one_basis = True
+    channels_aligned = True
+    shared_weights = True
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__(settings, inputs, hidden := settings["hidden"])
-        shared = settings["model"] == "gcnii"
-        self.convolutions = nn.ModuleList(
-            _Convolution(hidden, settings["restart"], settings["mixing"], number + 1, shared, normalize=False)
-            for number in range(settings["layers"])
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        restart: float = 0.1,
+        mixing: float = 0.5,
+        layer_decay: float = 0.01,
+        **common: Unpack[Common],
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, **common)
+        self.convs = nn.ModuleList(
+            GCNIILayer(hidden_channels, restart, mixing, number + 1, self.shared_weights, normalize=False)
+            for number in range(num_layers)
         )
-        self.decoder = linear(hidden, inputs.classes)
+        self.decoder, self.layer_decay = linear(hidden_channels, out_channels), layer_decay
 
-    def begin(self, encoded: Tensor) -> Tensor:
+    def begin(self, graph: PreparedGraph, encoded: Tensor) -> Tensor:
         return encoded.relu()
 
-    def layer_on(self, signed: SignedGraph, start: Tensor) -> Layer:
-        def layer(number: int, h: Tensor, _: Tensor) -> Tensor:
-            return self.convolutions[number](self.backend.propagate(signed, self.drop(h)), start).relu_()
+    def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
+        convs = list(self.convs)
+        return lambda number, h, _: convs[number](self.drop(graph, h), start, graph).relu_()
 
-        return layer
-
-    def decode(self, states: Tensor) -> Tensor:
-        return self.decoder(self.drop(states))
+    def decode(self, graph: PreparedGraph, states: Tensor) -> Tensor:
+        return self.decoder(self.drop(graph, states))
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        return self.groups_apart(self.convolutions.parameters(), weight_decay=self.settings["layer_decay"])
+        return self.groups_with((self.convs.parameters(), {"weight_decay": self.layer_decay}))
+
+
+class GCNIIStar(GCNII):
+    shared_weights = False

@@ -1,51 +1,77 @@
 """Pei et al.'s Geom-GCN, with the Isomap embedding."""
 
+from typing import NamedTuple, Unpack
+
 import torch
 from torch import Tensor, nn
 
-from engine.dynamics.neighbourhoods import links
-from engine.dynamics.signed import SignedGraph
+from engine.dynamics.graph import Graph
+from engine.dynamics.neighbourhoods import links, links_of
+from engine.errors import OrreryError
 from engine.models.baselines.isomap import RELATIONS, isomap, relations
-from engine.models.inputs import Inputs
-from engine.models.network import linear
-from engine.models.stack import Stack, layer_widths, map_widths
-from engine.options import Settings
+from engine.models.gnn import Layer
+from engine.models.per_graph import PerGraph
+from engine.models.stack import Stack, StackConv, Stacked
+from engine.nn.prepared import PreparedGraph
+
+
+class Pairs(NamedTuple):
+    """An entry for each pair of nodes in some relation."""
+
+    target: Tensor
+    message: Tensor  # a row of [nodes × relations, channels]
+    share: Tensor
+
+
+class GeomGCNLayer(StackConv):
+    """Σ_r mean_r(H) W_r + b, which is a linear map of the means side by side. Logits average them."""
+
+    gives_logits = False
+
+    def gather(self, graph: PreparedGraph, h: Tensor) -> Tensor:
+        pairs: Pairs = graph.shared[Pairs]
+        messages = h.reshape(len(h) * RELATIONS, -1).index_select(0, pairs.message) * pairs.share
+        summed = messages.new_zeros(len(h), messages.shape[1]).index_add_(0, pairs.target, messages)
+        return (summed / RELATIONS if self.gives_logits else summed) + self.bias
 
 
 class GeomGCN(Stack):
-    """H⁺ = ReLU(Σ_r mean_r(H) W_r + b), which is a linear map of the means side by side. The logits average them.
-
-    The positions are stored with the weights, because another machine's eigenvectors could give other quadrants.
-    """
+    """The positions are stored with the weights, because another machine's eigenvectors could give other quadrants."""
 
     positions: Tensor
-    hearer: Tensor
-    message: Tensor  # for each pair, a row of [nodes × relations, channels]
-    share: Tensor
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        widths = layer_widths(settings, inputs)
-        super().__init__(settings, inputs, RELATIONS * widths[0], encoder_bias=False)
-        self.maps = nn.ModuleList(
-            linear(before, RELATIONS * after, False) for before, after in map_widths(settings, inputs)
-        )
-        self.biases = nn.ParameterList(torch.zeros(width) for width in widths)
-        self.near_identity(self.maps, share=1 / RELATIONS)
-        self.register_buffer("positions", torch.from_numpy(isomap(links(inputs.graph))).to(inputs.graph.degree))
-        self._relate()
-        self.register_load_state_dict_post_hook(GeomGCN._relate)
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        edge_index: Tensor,
+        num_nodes: int,
+        **common: Unpack[Stacked],
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, out_channels, copies=RELATIONS, **common)
+        maps = zip(self.linear_maps(self.widths), self.widths, strict=True)
+        convs = [GeomGCNLayer(lin, width, self.dropout) for lin, width in maps]
+        self.convs, convs[-1].gives_logits = nn.ModuleList(convs), not self.remedied
+        plane = isomap(links_of(edge_index.T.cpu().numpy(), num_nodes))
+        self.register_buffer("positions", torch.from_numpy(plane).float())
+        self._pairs = PerGraph[Pairs]()
+        self.register_load_state_dict_post_hook(GeomGCN._forget_pairs)
 
-    def convolve(self, number: int, signed: SignedGraph, h: Tensor) -> Tensor:
-        h = own(self.drop(h)) if (own := self.map_of(self.maps, number)) else h
-        messages = h.reshape(len(h) * RELATIONS, -1).index_select(0, self.message) * self.share
-        summed = messages.new_zeros(len(h), messages.shape[1]).index_add_(0, self.hearer, messages)
-        gives_logits = number == self.settings["layers"] - 1 and not self.remedied
-        return (summed / RELATIONS if gives_logits else summed) + self.biases[number]
+    def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
+        graph.shared[Pairs] = self._pairs.get(graph.signed.graph, self._relate)
+        return super().layers_on(graph, start)
 
-    def _relate(self, *_: object) -> None:
-        found = relations(links(self.inputs.graph), self.positions.nan_to_num(0, 0, 0).double().cpu().numpy())
-        hearer, speaker, relation = (torch.from_numpy(x).long().to(self.positions.device) for x in found)
-        group = hearer * RELATIONS + relation
+    def _relate(self, graph: Graph) -> Pairs:
+        if graph.size != len(self.positions):
+            raise OrreryError(f"This model holds the positions of {len(self.positions)} nodes, not {graph.size}.")
+        found = relations(links(graph), self.positions.nan_to_num(0, 0, 0).double().cpu().numpy())
+        target, source, relation = (torch.from_numpy(x).long().to(self.positions.device) for x in found)
+        group = target * RELATIONS + relation
         share = group.bincount()[group, None].to(self.positions).reciprocal()
-        for name, values in {"hearer": hearer, "message": speaker * RELATIONS + relation, "share": share}.items():
-            self.register_buffer(name, values, persistent=False)
+        return Pairs(target, source * RELATIONS + relation, share)
+
+    def _forget_pairs(self, _: object) -> None:
+        self._pairs.clear()

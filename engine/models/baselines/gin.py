@@ -1,35 +1,36 @@
 """Xu et al.'s graph isomorphism network."""
 
+from typing import Unpack
+
 from torch import Tensor, nn
 from torch_geometric.nn import GINConv
 
-from engine.dynamics.backend import Backend
-from engine.dynamics.signed import SignedGraph
-from engine.models.inputs import Inputs
-from engine.models.network import linear
-from engine.models.stack import Stack, layer_widths
-from engine.options import Settings
+from engine.models.init import linear
+from engine.models.stack import Stack, Stacked
+from engine.nn.prepared import PreparedGraph
 
 
-class _Convolution(GINConv):
-    """PyG's layer. In place of an edge_index it takes a backend and a graph, which do its sum."""
+class GINLayer(GINConv):
+    """PyG's layer, on a prepared graph."""
 
-    def propagate(self, edge_index: tuple[Backend, SignedGraph], x: tuple[Tensor, Tensor], size: None) -> Tensor:
-        backend, signed = edge_index
-        return backend.sum_neighbours(signed, x[0])
+    def propagate(self, edge_index: PreparedGraph, x: tuple[Tensor, Tensor], size: None) -> Tensor:
+        return edge_index.backend.sum_neighbours(edge_index.signed, x[0])
 
 
 class GIN(Stack):
     """H⁺ = ReLU(MLP((1 + ε)H + AH)), with ε learned."""
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__(settings, inputs, hidden := settings["hidden"], encoder_bias=False)
-        self.convolutions = nn.ModuleList(
-            _Convolution(nn.Sequential(linear(hidden, hidden), nn.ReLU(), linear(hidden, width)), train_eps=True)
-            for width in layer_widths(settings, inputs)
+    def __init__(
+        self, in_channels: int, hidden_channels: int, num_layers: int, out_channels: int, **common: Unpack[Stacked]
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, out_channels, square_encoder=True, **common)
+        hidden = hidden_channels
+        self.convs = nn.ModuleList(
+            GINLayer(nn.Sequential(linear(hidden, hidden), nn.ReLU(), linear(hidden, width)), train_eps=True)
+            for width in self.widths
         )
         for place in (0, 2):
-            self.near_identity(convolution.get_submodule(f"nn.{place}") for convolution in self.convolutions)
+            self.near_identity(conv.get_submodule(f"nn.{place}") for conv in self.convs)
 
-    def convolve(self, number: int, signed: SignedGraph, h: Tensor) -> Tensor:
-        return self.convolutions[number](self.drop(h), (self.backend, signed))
+    def convolve(self, conv: nn.Module, graph: PreparedGraph, h: Tensor) -> Tensor:
+        return conv(self.drop(graph, h), graph)

@@ -1,59 +1,68 @@
 """Zhu et al.'s H2GCN."""
 
+from typing import Unpack
+
 import numpy as np
 import torch
 from scipy.sparse import triu
 from torch import Tensor
 
 from engine.backends.registry import make_backend
-from engine.dynamics.backend import Backend
 from engine.dynamics.graph import Graph
 from engine.dynamics.neighbourhoods import links
 from engine.dynamics.signed import SignedGraph
 from engine.errors import OrreryError
-from engine.models.inputs import Inputs
-from engine.models.network import Layer, Network, linear
-from engine.options import Settings
+from engine.models.gnn import GNN, Common, Layer
+from engine.models.init import linear
+from engine.models.per_graph import PerGraph
+from engine.nn.prepared import PreparedGraph
 
 MAX_PATHS = 100_000_000  # of two hops
 
 
-class H2GCN(Network):
+class H2GCN(GNN):
     """A round joins the last one's means over the nodes just one, and just two, hops away. States hold all rounds."""
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__(settings, inputs, settings["hidden"])
-        self.decoder = linear(settings["hidden"] * (2 ** (settings["layers"] + 1) - 1), inputs.classes)
-        far = _two_hops(inputs.graph)
-        self.far, self.far_backend = (
-            SignedGraph(far, far.weight),
-            make_backend(settings["backend"], far.weight.device, far.weight.dtype),
-        )
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        hop_weights: str = "mean",
+        **common: Unpack[Common],
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, **common)
+        self.decoder = linear(hidden_channels * (2 ** (num_layers + 1) - 1), out_channels)
+        self.hop_weights, self._far = hop_weights, PerGraph[PreparedGraph]()
 
-    def begin(self, encoded: Tensor) -> Tensor:
+    def begin(self, graph: PreparedGraph, encoded: Tensor) -> Tensor:
         return encoded.relu()
 
-    def layer_on(self, signed: SignedGraph, start: Tensor) -> Layer:
+    def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
+        far = self._far.get(graph.signed.graph, self._two_hops)
+
         def layer(number: int, rounds: Tensor, _: Tensor) -> Tensor:
             last = rounds[:, -start.shape[1] * 2**number :]
-            near, far = self._gather(self.backend, signed, last), self._gather(self.far_backend, self.far, last)
-            return torch.cat([rounds, near, far], dim=1)
+            return torch.cat([rounds, self._gather(graph, last), self._gather(far, last)], dim=1)
 
         return layer
 
-    def _gather(self, backend: Backend, hop: SignedGraph, x: Tensor) -> Tensor:
-        degree = hop.graph.degree.where(hop.graph.degree > 0, torch.inf)[:, None]
-        if self.settings["hop_weights"] == "mean":
-            return backend.sum_neighbours(hop, x) / degree
-        return backend.sum_neighbours(hop, x * degree.rsqrt()) * degree.rsqrt()
+    def decode(self, graph: PreparedGraph, states: Tensor) -> Tensor:
+        return self.decoder(self.drop(graph, states))
 
-    def decode(self, states: Tensor) -> Tensor:
-        return self.decoder(self.drop(states))
+    def _gather(self, hop: PreparedGraph, x: Tensor) -> Tensor:
+        degree = hop.signed.graph.degree
+        degree = degree.where(degree > 0, torch.inf)[:, None]
+        if self.hop_weights == "mean":
+            return hop.backend.sum_neighbours(hop.signed, x) / degree
+        return hop.backend.sum_neighbours(hop.signed, x * degree.rsqrt()) * degree.rsqrt()
 
-
-def _two_hops(graph: Graph) -> Graph:
-    near = links(graph)
-    if (paths := int((near.sum(axis=1) ** 2).sum())) > MAX_PATHS:
-        raise OrreryError(f"This graph has {paths:,} paths of two hops, and H2GCN's limit is {MAX_PATHS:,}.")
-    edges = np.stack(triu(near @ near > near, k=1).nonzero())
-    return Graph.unweighted(graph.size, torch.from_numpy(edges).to(graph.source), graph.weight.dtype)
+    def _two_hops(self, graph: Graph) -> PreparedGraph:
+        near, dtype = links(graph), graph.weight.dtype
+        if (paths := int((near.sum(axis=1) ** 2).sum())) > MAX_PATHS:
+            raise OrreryError(f"This graph has {paths:,} paths of two hops, and H2GCN's limit is {MAX_PATHS:,}.")
+        edges = torch.from_numpy(np.stack(triu(near @ near > near, k=1).nonzero())).to(graph.source)
+        far = Graph.unweighted(graph.size, edges, dtype)
+        return PreparedGraph(make_backend(self.backend, edges.device, dtype), SignedGraph(far, far.weight))

@@ -1,56 +1,64 @@
 """Yu et al.'s label-enhanced GCN."""
 
+from dataclasses import replace
+from typing import Unpack
+
 import torch
 from torch import Tensor, nn
 
 from engine.dynamics.couplings import Attention
 from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
-from engine.models.inputs import Inputs
-from engine.models.labels import LabelWiring
-from engine.models.network import linear
-from engine.models.stack import Stack, layer_widths, map_widths
-from engine.options import Settings
+from engine.models.baselines.gcn import GCNLayer
+from engine.models.labels import Labels, LabelWiring
+from engine.models.stack import Stack, Stacked
+from engine.nn.prepared import PreparedGraph
 
 
-class _LabelNodes(LabelWiring):
+class LabelNodes(LabelWiring):
     """As one added CN a class, but without the edges that repel."""
 
-    def __init__(self, settings: Settings, inputs: Inputs, width: int) -> None:
-        super().__init__(
-            {"cns_per_class": 1, "label_masking": True, "edge_dropout": settings["edge_dropout"]}, inputs, width
-        )
-        own, self.own_weight = self.graph, self.graph.weight
-        to_labels = torch.stack([self.members, self.cns[self.member_class]])
-        edges = torch.cat([torch.stack([own.source, own.target]), to_labels], dim=1)
-        self.graph = Graph.weighted(own.size, edges, torch.cat([own.weight, own.weight.new_ones(len(self.members))]))
+    def __init__(self, labels: Labels, channels: int) -> None:
+        super().__init__(replace(labels, cns_per_class=1), channels)
 
-    def signed_graph(self, shown: Tensor | None) -> SignedGraph:
-        weight = self.graph.weight if shown is None else torch.cat([self.own_weight, shown])
-        return SignedGraph(self.graph, self.dropped(weight))
+    def with_label_nodes(self, graph: Graph) -> Graph:
+        to_labels = torch.stack([self.train_index, self.cns[self.train_class]])
+        edges = torch.cat([torch.stack([graph.source, graph.target]), to_labels], dim=1)
+        weight = torch.cat([graph.weight, graph.weight.new_ones(len(self.train_index))])
+        return Graph.weighted(graph.size + self.added, edges, weight)
+
+    def signed_graph(self, graph: Graph, shown: Tensor) -> SignedGraph:
+        own = graph.weight[: len(graph.weight) - len(shown)]
+        return SignedGraph(graph, torch.cat([own, shown]) if self.training else graph.weight)
+
+
+class SelfWeightLayer(GCNLayer):
+    """Its linear map holds a second matrix, for the node itself."""
+
+    def gather(self, graph: PreparedGraph, h: Tensor) -> Tensor:
+        sent, kept = h.chunk(2, dim=1)
+        return super().gather(graph, sent) + kept
 
 
 class LEGNN(Stack):
-    """A GCN on the graph and one more node for each class, which is joined to that class's shown training nodes.
+    """A GCN on the graph and one more node for each class, which is joined to that class's shown training nodes."""
 
-    With `self_weight`, each linear map holds a second matrix, for the node itself.
-    """
+    wiring_type = LabelNodes
 
-    wiring_type = _LabelNodes
-
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        widths, copies = layer_widths(settings, inputs), 1 + settings["self_weight"]
-        super().__init__(settings, inputs, copies * widths[0], encoder_bias=False)
-        self.maps = nn.ModuleList(
-            linear(before, copies * after, False) for before, after in map_widths(settings, inputs)
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        self_weight: bool = False,
+        edge_attention: bool = False,
+        **common: Unpack[Stacked],
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, out_channels, copies=1 + self_weight, **common)
+        maps = zip(self.linear_maps(self.widths), self.widths, strict=True)
+        layer = SelfWeightLayer if self_weight else GCNLayer
+        self.convs = nn.ModuleList(
+            layer(lin, width, self.dropout, Attention(width) if edge_attention else None) for lin, width in maps
         )
-        self.biases = nn.ParameterList(torch.zeros(width) for width in widths)
-        self.attentions = nn.ModuleList(Attention(width) for width in widths if settings["edge_attention"])
-        self.near_identity(self.maps, share=1 / copies)
-
-    def convolve(self, number: int, signed: SignedGraph, h: Tensor) -> Tensor:
-        h = own(self.drop(h)) if (own := self.map_of(self.maps, number)) else h
-        sent, *kept = h.chunk(2, dim=1) if self.settings["self_weight"] else [h]
-        if self.attentions:
-            return sum(kept, self.attentions[number](self.backend, signed, sent) + self.biases[number])
-        return sum(kept, self.backend.propagate(signed, sent) + self.biases[number])

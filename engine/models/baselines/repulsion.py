@@ -1,12 +1,16 @@
 """Gao et al.'s Repulsion-GNN, on a GCN. It is built from their abstract, which is all of the paper that is open."""
 
+from dataclasses import replace
+from typing import Any, Unpack
+
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from engine.dynamics.signed import SignedGraph
-from engine.models.gcn import GCN
-from engine.models.network import Watch
+from engine.models.baselines.gcn import GCN
+from engine.models.stack import Stacked
+from engine.nn.marks import listening
+from engine.nn.prepared import PreparedGraph
 
 
 class RepulsionGNN(GCN):
@@ -15,23 +19,38 @@ class RepulsionGNN(GCN):
     In the second pass, each node also gains γ times its mean offset from the hyper nodes that are not its own.
     """
 
-    _groups: Tensor | None = None  # [nodes, classes], 1 where a node belongs
+    uses_graph_statistics = True
 
-    def forward(self, shown: Tensor | None = None, watch: Watch | None = None) -> Tensor:
-        was_training, self._groups = self.training, None
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        hyper_repulsion: float = 0.5,
+        **common: Unpack[Stacked],
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, out_channels, **common)
+        self.hyper_repulsion = hyper_repulsion
+
+    def run(self, graph: PreparedGraph, x: Tensor) -> Tensor:
+        was_training = self.training
         self.eval()
-        with torch.no_grad():
-            logits = super().forward(shown)
-        self.train(was_training)
-        self._groups = one_hot(logits.argmax(dim=1), logits.shape[1]).to(logits)
-        return super().forward(shown, watch)
+        try:
+            with torch.no_grad(), listening(None):
+                logits = super().run(graph, x)
+        finally:
+            self.train(was_training)
+        groups = one_hot(logits.argmax(dim=1), logits.shape[1]).to(logits)  # [nodes, classes], 1 where a node belongs
+        return super().run(replace(graph, shared={"groups": groups}), x)
 
-    def aggregate(self, number: int, signed: SignedGraph, h: Tensor) -> Tensor:
-        if (groups := self._groups) is None:
-            return h
-        attracted = super().aggregate(number, signed, h)
+    def convolve(self, conv: Any, graph: PreparedGraph, h: Tensor) -> Tensor:
+        h = conv.mapped(graph, h)
+        if (groups := graph.shared.get("groups")) is None:
+            return h + conv.bias
         sizes = groups.sum(dim=0)
         hyper_nodes, others = groups.T @ h / sizes.clamp_min(1)[:, None], (1 - groups) * (sizes > 0)
         shares = others / others.sum(dim=1, keepdim=True).clamp_min(1)
         repulsion = shares.sum(dim=1, keepdim=True) * h - shares @ hyper_nodes
-        return attracted.add(repulsion, alpha=self.settings["hyper_repulsion"])
+        return graph.backend.propagate(graph.signed, h).add(repulsion, alpha=self.hyper_repulsion) + conv.bias

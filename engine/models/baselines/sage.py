@@ -1,27 +1,26 @@
 """Hamilton et al.'s GraphSAGE, with the mean of all neighbours."""
 
-import torch
+from typing import Unpack
+
 from torch import Tensor, nn
 
-from engine.dynamics.signed import SignedGraph
-from engine.models.inputs import Inputs
-from engine.models.network import linear
-from engine.models.stack import Stack, layer_widths, map_widths
-from engine.options import Settings
+from engine.models.stack import Stack, StackConv, Stacked
+from engine.nn.prepared import PreparedGraph
+
+
+class SAGELayer(StackConv):
+    """HW + mean(H)V + b. Its linear map holds W and V side by side."""
+
+    def gather(self, graph: PreparedGraph, h: Tensor) -> Tensor:
+        (kept, sent), degree = h.chunk(2, dim=1), graph.signed.degree[:, None]
+        share = degree.reciprocal().where(degree > 0, 0)
+        return (kept + self.bias).addcmul(share, graph.backend.sum_neighbours(graph.signed, sent))
 
 
 class SAGE(Stack):
-    """H⁺ = ReLU(HW + mean(H)V + b). Each linear map holds W and V side by side."""
-
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        widths = layer_widths(settings, inputs)
-        super().__init__(settings, inputs, 2 * widths[0], encoder_bias=False)
-        self.maps = nn.ModuleList(linear(before, 2 * after, False) for before, after in map_widths(settings, inputs))
-        self.biases = nn.ParameterList(torch.zeros(width) for width in widths)
-        self.near_identity(self.maps, share=0.5)
-
-    def convolve(self, number: int, signed: SignedGraph, h: Tensor) -> Tensor:
-        kept, sent = (own(self.drop(h)) if (own := self.map_of(self.maps, number)) else h).chunk(2, dim=1)
-        degree = signed.degree[:, None]
-        share = degree.reciprocal().where(degree > 0, 0)
-        return (kept + self.biases[number]).addcmul(share, self.backend.sum_neighbours(signed, sent))
+    def __init__(
+        self, in_channels: int, hidden_channels: int, num_layers: int, out_channels: int, **common: Unpack[Stacked]
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, out_channels, copies=2, **common)
+        maps = zip(self.linear_maps(self.widths), self.widths, strict=True)
+        self.convs = nn.ModuleList(SAGELayer(lin, width, self.dropout) for lin, width in maps)

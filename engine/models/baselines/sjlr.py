@@ -1,5 +1,7 @@
 """Giraldo et al.'s stochastic Jost–Liu rewiring, on a GCN."""
 
+from typing import Any, NamedTuple, Unpack
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -8,37 +10,56 @@ from torch import Tensor
 from engine.dynamics.graph import Graph
 from engine.dynamics.neighbourhoods import jost_liu_curvature, links, triangles
 from engine.dynamics.signed import SignedGraph
-from engine.models.gcn import GCN
-from engine.models.inputs import Inputs
-from engine.options import Settings
+from engine.models.baselines.gcn import GCN
+from engine.models.per_graph import PerGraph
+from engine.models.stack import Stacked
+from engine.nn.prepared import PreparedGraph
+
+
+class Candidates(NamedTuple):
+    listed: Graph  # the graph's own edges, and then those that may be added, with the weight 0
+    curvature: Tensor  # of each own edge, from 0 to 1
+    gain: Tensor  # of each other one
 
 
 class SJLR(GCN):
-    """In training, each layer drops curved edges between unlike nodes, and adds edges that ease a bottleneck.
+    """In training, each layer drops curved edges between unlike nodes, and adds edges that ease a bottleneck."""
 
-    The graph lists its own edges and then those that may be added. One that is absent has the weight 0.
-    """
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int,
+        *,
+        edge_addition: float = 0.1,
+        curvature_share: float = 0.5,
+        **common: Unpack[Stacked],
+    ) -> None:
+        super().__init__(in_channels, hidden_channels, num_layers, out_channels, **common)
+        self.edge_addition, self.curvature_share = edge_addition, curvature_share
+        self._candidates = PerGraph[Candidates]()
 
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__(settings, inputs)
-        graph, own = inputs.graph, torch.stack([inputs.graph.source, inputs.graph.target])
-        self.dropped, wanted = (round(settings[name] * own.shape[1]) for name in ("edge_dropout", "edge_addition"))
+    def convolve(self, conv: Any, graph: PreparedGraph, h: Tensor) -> Tensor:
+        h, candidates = conv.mapped(graph, h), self._candidates.get(graph.signed.graph, self.candidates)
+        weight = self.rewired(candidates, h.detach()) if self.training else candidates.listed.weight
+        return conv.gather(PreparedGraph(graph.backend, SignedGraph(candidates.listed, weight)), h)
+
+    def candidates(self, graph: Graph) -> Candidates:
+        own = torch.stack([graph.source, graph.target])
+        wanted = round(self.edge_addition * own.shape[1])
         curvature, spare, gain = _survey(links(graph), own.T.cpu().numpy(), 2 * wanted)
-        self.added = min(wanted, len(spare))
-        self.merits = [_spread(torch.from_numpy(values).to(graph.weight)) for values in (curvature, gain)]
         edges = torch.cat([own, torch.from_numpy(spare.T).to(own)], dim=1)
-        self.listed = Graph.weighted(graph.size, edges, torch.cat([graph.weight, graph.weight.new_zeros(len(spare))]))
+        listed = Graph.weighted(graph.size, edges, torch.cat([graph.weight, graph.weight.new_zeros(len(spare))]))
+        return Candidates(listed, *(_spread(torch.from_numpy(x).to(graph.weight)) for x in (curvature, gain)))
 
-    def aggregate(self, number: int, signed: SignedGraph, h: Tensor) -> Tensor:
-        weight = self.rewired(h.detach()) if self.training else self.listed.weight
-        return self.backend.propagate(SignedGraph(self.listed, weight), h)
-
-    def rewired(self, h: Tensor) -> Tensor:
-        share, (curvature, gain) = self.settings["curvature_share"], self.merits
-        of_own, of_spare = torch.sub(*self.listed.ends(h)).norm(dim=1).split([len(curvature), len(gain)])
-        dropped = _draw(share * curvature + (1 - share) * _spread(of_own), self.dropped)
-        added = _draw(share * gain - (1 - share) * _spread(of_spare), self.added)
-        return torch.cat([self.inputs.graph.weight * (1 - dropped), added])
+    def rewired(self, candidates: Candidates, h: Tensor) -> Tensor:
+        """The weights of the listed edges."""
+        share, (listed, curvature, gain) = self.curvature_share, candidates
+        of_own, of_spare = torch.sub(*listed.ends(h)).norm(dim=1).split([own := len(curvature), len(gain)])
+        dropped = _draw(share * curvature + (1 - share) * _spread(of_own), round(self.edge_dropout * own))
+        added = _draw(share * gain - (1 - share) * _spread(of_spare), min(round(self.edge_addition * own), len(gain)))
+        return torch.cat([listed.weight[:own] * (1 - dropped), added])
 
 
 def _survey(near: csr_array, edges: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

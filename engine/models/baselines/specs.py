@@ -39,7 +39,8 @@ def _gcnii(name: str, title: str, summary: str, step: str, matrices: int) -> Mod
         return Footprint(2 if fused else 4, 0 if fused else 2, matrices)
 
     options = (*SIGNED, RESTART, MIXING, LAYER_DECAY)
-    return ModelSpec(name, title, summary, "baselines.gcnii:GCNII", options, formula, footprint)
+    network = "baselines.gcnii:GCNII" + "Star" * (matrices == 2)
+    return ModelSpec(name, title, summary, network, options, formula, footprint)
 
 
 def _on_logits(given: Settings, fused: bool) -> Footprint:
@@ -141,7 +142,7 @@ BASELINES = (
         "dropedge",
         "DropEdge",
         "A GCN that loses edges at random in each epoch.",
-        "gcn:GCN",
+        "baselines.gcn:GCN",
         (*SIGNED, *REMEDIES),
         lambda given: [*formulas.gcn(given), rf"\text{{An edge is dropped with chance }} {given['edge_dropout']:g}"],
         footprints.gcn,

@@ -1,18 +1,15 @@
-"""A user's module, as the classifier that the training loop takes."""
+"""Have a user's module take a graph as every model does, and check what it gives."""
 
 from copy import copy
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch_geometric.data import Data
 from torch_geometric.utils import dropout_edge
 
-from engine.data.catalogue import UNLABELLED
 from engine.errors import OrreryError
-from engine.models.calling import forward_arguments
-from engine.models.inputs import Inputs
-from engine.models.labels import LabelWiring
-from engine.models.network import Classifier
+from engine.models.calling import Arguments, forward_arguments
 from engine.models.own.faults import blaming
 from engine.models.own.model import OwnModel
 from engine.models.own.remedies import RoundLayers
@@ -20,63 +17,70 @@ from engine.models.remedy_options import is_remedied
 from engine.options import Settings
 
 
-class ModuleClassifier(Classifier):
-    def __init__(self, model: OwnModel, settings: Settings, inputs: Inputs, data: Data) -> None:
-        super().__init__(settings, inputs)
-        self.name, device = model.name, inputs.features.device
-        self.wiring = LabelWiring(settings, inputs, 0)
-        self.graph = _visible(data, inputs.features).to(device)
-        self.remedies: RoundLayers | None = None
-        self.module = model.instantiate(settings, inputs.features.shape[1], inputs.classes)
-        with blaming(self.name):
-            self.module.to(device)
-            with torch.no_grad():  # which also sets lazy parameters, before the optimiser sees them
-                self.eval()()
-            if is_remedied(settings):
-                self.remedies = RoundLayers(self.module, settings, self).to(device)
-        if not any(parameter.requires_grad for parameter in self.parameters()):
-            raise OrreryError(f"{self.name} has no parameter to train. Keep its layers in attributes or a ModuleList.")
+def build(own: OwnModel, settings: Settings, graph: Data, out_channels: int) -> nn.Module:
+    """The user's module itself, with hooks. Its code may write to its input, so `graph` gets tensors of its own."""
+    graph.apply(Tensor.clone)
+    module = own.instantiate(settings, graph.num_features, out_channels)
+    module = _Scripted(module) if isinstance(module, torch.jit.ScriptModule) else module
+    call = _GraphCall(own.name, out_channels, settings["edge_dropout"])
+    module.register_forward_pre_hook(call.before, with_kwargs=True)
+    module.register_forward_hook(call.after)
+    with blaming(own.name):
+        module.to(graph.x.device).eval()
+        with torch.no_grad():  # which also sets lazy parameters, before the optimiser sees them
+            module(graph)
+        if is_remedied(settings):
+            remedies = RoundLayers(module, settings, lambda: module(graph))
+            module.add_module("orrery_remedies", remedies.to(graph.x.device))
+    if not any(parameter.requires_grad for parameter in module.parameters()):
+        raise OrreryError(f"{own.name} has no parameter to train. Keep its layers in attributes or a ModuleList.")
+    return module
 
-    def forward(self, shown: Tensor | None = None) -> Tensor:
-        return self.on(self._thinned())
 
-    def on(self, graph: Data) -> Tensor:
-        """Log-probabilities serve as logits, since a softmax leaves them as they are."""
-        if self.remedies:
-            self.remedies.restart()
-        args, kwargs = forward_arguments(self.module, graph)
+class _Scripted(nn.Module):
+    """TorchScript takes no hooks."""
+
+    def __init__(self, scripted: nn.Module) -> None:
+        super().__init__()
+        self.scripted = scripted
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        return self.scripted(*args, **kwargs)
+
+
+class _GraphCall:
+    """Turns `module(graph)` into the arguments that its `forward` names. Any other call is left as it is."""
+
+    def __init__(self, name: str, out_channels: int, edge_dropout: float) -> None:
+        self._name, self._out_channels, self._edge_dropout = name, out_channels, edge_dropout
+        self._wanted: tuple[int, torch.dtype] | None = None  # the rows and the type of the output
+
+    def before(self, module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments | None:
+        if kwargs or len(args) != 1 or not isinstance(args[0], Data):
+            self._wanted = None
+            return None
+        graph = copy(args[0])  # a model may assign to data.x
+        self._wanted = graph.num_nodes, graph.x.dtype
+        if module.training and self._edge_dropout:
+            graph.edge_index, kept = dropout_edge(graph.edge_index, self._edge_dropout, force_undirected=True)
+            graph.edge_weight = None if graph.edge_weight is None else graph.edge_weight[kept]
+        arguments = forward_arguments(module.scripted if isinstance(module, _Scripted) else module, graph)
         if graph.edge_weight is not None:  # only for a model that takes the Data: PyG's GATv2 would refuse it unasked
             graph.edge_attr = graph.edge_weight[:, None]
-        wanted = [graph.num_nodes, self.inputs.classes]
-        output = self.module(*args, **kwargs)
-        if not isinstance(output, Tensor) or list(output.shape) != wanted or not output.is_floating_point():
-            found = f"a {type(output).__name__}"
-            if isinstance(output, Tensor):
-                found = (
-                    f"the shape {list(output.shape)}" if output.is_floating_point() else f"a tensor of {output.dtype}"
-                )
-            raise OrreryError(
-                f"{self.name} must return logits or log-probabilities of the shape {wanted}, a row for each node and "
-                f"a column for each class, but it returned {found}."
-            )
-        return output.float()
+        return arguments
 
-    def _thinned(self) -> Data:
-        """The graph after edge dropout. It is always a copy, since a model may assign to data.x."""
-        graph = copy(self.graph)
-        if self.training and (rate := self.settings["edge_dropout"]):
-            graph.edge_index, kept = dropout_edge(graph.edge_index, rate, force_undirected=True)
-            graph.edge_weight = None if graph.edge_weight is None else graph.edge_weight[kept]
-        return graph
-
-
-def _visible(data: Data, features: Tensor) -> Data:
-    """A copy, since the loaded graph is shared, with no label but the training nodes'."""
-    return Data(
-        x=features.clone(),
-        edge_index=data.edge_index.clone(),
-        edge_weight=None if data.edge_weight is None else data.edge_weight.clone(),
-        y=data.y.where(data.train_mask, UNLABELLED),
-        **{name: data[name].clone() for name in ("train_mask", "val_mask", "test_mask")},
-        pos=None if data.pos is None else data.pos.clone(),
-    )
+    def after(self, _: nn.Module, __: Any, output: Any) -> Tensor | None:
+        """Log-probabilities serve as logits, since a softmax leaves them as they are."""
+        if self._wanted is None:
+            return None
+        (nodes, dtype), found = self._wanted, f"a {type(output).__name__}"
+        if isinstance(output, Tensor):
+            shaped = output[:, None] if output.dim() == 1 and self._out_channels == 1 else output
+            if shaped.shape == (nodes, self._out_channels) and output.is_floating_point():
+                return shaped.to(dtype)
+            found = f"the shape {list(output.shape)}" if output.is_floating_point() else f"a tensor of {output.dtype}"
+        raise OrreryError(
+            f"{self._name} must return logits, log-probabilities or predicted values of the shape "
+            f"{[nodes, self._out_channels]}, a row for each node and a column for each class or target, "
+            f"but it returned {found}."
+        )

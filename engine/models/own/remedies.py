@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import Linear, MessagePassing
 
 from engine.errors import OrreryError
+from engine.models.calling import layers_given_edges
 from engine.nn.remedies import LayerRemedies, pull_to_identity
 from engine.options import Settings
 
@@ -27,7 +28,7 @@ class RoundLayers(nn.Module):
 
     def __init__(self, module: nn.Module, settings: Settings, forward: Callable[[], Tensor]) -> None:
         super().__init__()
-        layers = _outermost(module)
+        layers = _outermost(module) or list(layers_given_edges(module).values())
         calls, logits = _calls(layers, forward)
         if calls and calls[-1].output == logits.shape:
             calls.pop()
@@ -45,10 +46,14 @@ class RoundLayers(nn.Module):
                 _pull_to_identity(layer, strength, number)
         for layer in layers:
             layer.register_forward_hook(self._after, with_kwargs=True)
+        module.register_forward_pre_hook(self._restart)
 
-    def restart(self) -> None:
-        """Before each pass."""
+    def _restart(self, *_: object) -> None:
         self._called, self._first = 0, {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the last pass's states, which may be part of its autograd graph."""
+        return vars(self) | {"_first": {}}
 
     def _after(self, _: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any], output: Any) -> Any:
         if not isinstance(output, Tensor) or self._called >= len(self.remedies):

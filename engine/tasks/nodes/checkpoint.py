@@ -1,6 +1,7 @@
-"""A run's weights, at its best epoch and at a few others, and the network that they rebuild."""
+"""A run's weights, at its best epoch and at a few others, and the model that they rebuild."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,13 +10,15 @@ from torch_geometric.data import Data
 from engine.data.loading import load, with_split
 from engine.errors import OrreryError
 from engine.home import run_folder
-from engine.models.inputs import Inputs
-from engine.models.network import Network, build_network
+from engine.migrations.weights import migrated_weights
+from engine.models.capture import Capture
 from engine.nn.rewiring import Changes
 from engine.tasks.arrays import BEST, load_weights, read_arrays, stored_split
 from engine.tasks.nodes.rewired import changes_for, is_rewired, stored_changes, with_changes
-from engine.tasks.nodes.task import CHANGES
-from engine.tasks.task import StoredRun
+from engine.tasks.nodes.training import Built, untrained_model
+from engine.tasks.states import capture_of
+from engine.tasks.task import CHANGES, STATES, StoredRun
+from engine.training.loop import training_on
 
 SNAPSHOT_BYTES = 32e6  # of all of a run's snapshots together
 
@@ -26,16 +29,28 @@ def snapshot_epochs(most_epochs: int, allowed: float) -> set[int]:
     return {epochs[round(place)] for place in np.linspace(0, len(epochs) - 1, min(int(allowed), len(epochs)))}
 
 
-def restore(run: StoredRun, epoch: int | None = None) -> tuple[Network, Data]:
-    """The network, on the CPU and in evaluation mode, and its graph. None is the best epoch."""
-    arrays = read_arrays(run.run_id, file_name(kept_epoch(run, epoch)))
+def restore(run: StoredRun, epoch: int | None = None) -> tuple[Built, Data]:
+    """The model, on the CPU and in evaluation mode, and its graph. None is the best epoch."""
+    arrays = read_arrays(run.run_id, weights_file(kept_epoch(run, epoch)))
     data = trained_graph(run, arrays)
     if str(arrays.get("rewired", data.checksum)) != data.checksum:
         raise OrreryError(f"Run {run.run_id} was trained on another rewiring. Ask for its archive with the graph.")
-    with torch.random.fork_rng(devices=[]):  # building draws weights, which must not move the caller's generator
-        network = build_network(run.config, Inputs.of(data, run.config["normalize_features"]))
-    load_weights(network, arrays, run.run_id)
-    return network.eval(), data
+    with training_on(cpu := torch.device("cpu")):  # from its seed: a model may draw what it does not store
+        built = untrained_model(run.config, data, cpu, refuse_large=False)
+    migrate = partial(migrated_weights, name=run.config["model"], model=built.model)
+    load_weights(built.model.eval(), arrays, run.run_id, migrate)
+    return built, data
+
+
+def load_states(run: StoredRun, epoch: int | None) -> Capture:
+    name = states_file(kept_epoch(run, epoch))
+    if not (run_folder(run.run_id) / f"{name}.npz").exists():
+        raise OrreryError(
+            f"Run {run.run_id} came without its layers' states, and its model, {run.config['model']}, is not one of "
+            "this Orrery's. Its curves and scores are on the Train page."
+        )
+    arrays = read_arrays(run.run_id, name)
+    return capture_of(arrays, trained_graph(run, arrays), run.run_id)
 
 
 def kept_epoch(run: StoredRun, epoch: int | None) -> int | None:
@@ -63,5 +78,9 @@ def trained_changes(run: StoredRun, data: Data) -> Changes:
     return stored_changes(read_arrays(run.run_id, CHANGES), data.num_nodes, run.run_id)
 
 
-def file_name(epoch: int | None) -> str:
+def weights_file(epoch: int | None) -> str:
     return BEST if epoch is None else f"epoch-{epoch}"
+
+
+def states_file(epoch: int | None) -> str:
+    return STATES if epoch is None else f"{STATES}-{epoch}"

@@ -1,5 +1,6 @@
-"""Train a node classifier, score it, and keep some of its epochs."""
+"""Train a model on nodes, score it, and keep some of its epochs."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,18 +10,20 @@ from torch_geometric.data import Data
 from engine.data.graphs import own_graph
 from engine.data.imbalance import imbalance_note
 from engine.data.splits import require_labels, split_warnings
-from engine.models.network import Classifier
+from engine.models.lookup import UserCodeError, needs_code
 from engine.tasks.arrays import split_of, weights_of
 from engine.tasks.job import Job, RunWriter
-from engine.tasks.nodes import checkpoint
+from engine.tasks.nodes import checkpoint, recording
+from engine.tasks.nodes.recording import record_states
 from engine.tasks.nodes.rewired import changes_for, is_rewired, rewired
 from engine.tasks.nodes.scores import majority_scores, require_scorable
-from engine.tasks.nodes.task import CHANGES
 from engine.tasks.nodes.trainer import require_trainable
-from engine.tasks.nodes.training import fit
+from engine.tasks.nodes.training import Built, fit, untrained_model
+from engine.tasks.states import state_arrays
+from engine.tasks.task import CHANGES
 from engine.training.config import RunConfig
 from engine.training.devices import choose_device
-from engine.training.loop import Fit, OnEpoch
+from engine.training.loop import Fit, OnEpoch, training_on
 from engine.training.memory import plan_memory
 from engine.training.recipe import Recipe
 
@@ -30,10 +33,14 @@ class NodeJob(Job):
         require_labels(data, config["dataset"])
         require_scorable(config["metric"], data)
         self.config, self.checksum, self.warnings = config, data.checksum, split_warnings(data)
-        require_trainable(recipe := Recipe.of(config), config.get("consistency", 0.0), data)
-        self.warnings += recipe.warnings()
+        require_trainable(config, data)
+        self.warnings += Recipe.of(config).warnings()
         self.data = rewired(config, data)
-        plan_memory(config, self.data, choose_device(config["device"]))
+        plan_memory(config, self.data, device := choose_device(config["device"]))
+        self._stores_states = needs_code(config)
+        # A missing argument or a wrong shape is bad input. An error in the model's code is left to fail the run.
+        with suppress(UserCodeError), training_on(device):
+            untrained_model(config, self.data, device)
         if config["metric"] == "accuracy" and "node_ids" in data:
             self.warnings += filter(None, [imbalance_note(data.y.numpy(), data.class_names)])
         self._due: set[int] = set()
@@ -44,25 +51,27 @@ class NodeJob(Job):
         if is_rewired(self.config):  # on another machine, rounding could choose other edges
             writer.save(CHANGES, changes_for(self.config, own_graph(self.data))._asdict())
         self._kept = set(writer.resumption.snapshots if writer.resumption else ())
-        on_weights = partial(self._snapshot, writer) if writer.wants_snapshots else None
-        result = fit(self.config, self.data, on_epoch, on_weights, writer.resumption)
-        if result.best:
-            self.save(writer, None, result.network)
-        return result
+        return fit(self.config, self.data, on_epoch, partial(self._on_weights, writer), writer.resumption)
 
-    def save(self, writer: RunWriter, epoch: int | None, network: Classifier) -> None:
-        """What the views need of one epoch. None is the best."""
-        rewiring = {"rewired": np.array(self.data.checksum)} if is_rewired(self.config) else {}
-        writer.save(checkpoint.file_name(epoch), weights_of(network) | split_of(self.data) | rewiring)
-
-    def allowed_snapshots(self, network: Classifier) -> float:
-        return checkpoint.SNAPSHOT_BYTES / sum(value.nbytes for value in network.state_dict().values())
-
-    def _snapshot(self, writer: RunWriter, epoch: int, network: Classifier) -> None:
-        """Each is stored at once, so that a run can be examined while it trains or if it fails."""
+    def _on_weights(self, writer: RunWriter, epoch: int | None, built: Built) -> None:
+        """Each snapshot is stored at once, so that a run can be examined while it trains or if it fails."""
+        if epoch is not None and not (writer.wants_snapshots and (epoch == 0 or epoch in self._due)):
+            return
+        files, budget = {}, checkpoint.SNAPSHOT_BYTES
+        if epoch is None or not self._stores_states:
+            rewiring = {"rewired": np.array(self.data.checksum)} if is_rewired(self.config) else {}
+            files[checkpoint.weights_file(epoch)] = weights_of(built.model) | split_of(self.data) | rewiring
+        if self._stores_states:
+            (captured, warning), budget = record_states(self.config, *built, self.data), recording.SNAPSHOT_BYTES
+            files[checkpoint.states_file(epoch)] = state_arrays(captured, self.data.x)
+            self.warnings += [warning] if warning and warning not in self.warnings else []
+            writer.record(recorded_layers=len(captured.states) - 1, warnings=self.warnings)
         if epoch == 0:
-            self._due = checkpoint.snapshot_epochs(self.config["epochs"], self.allowed_snapshots(network))
-        if epoch in self._due:
-            self.save(writer, epoch, network)
+            size = sum(array.nbytes for arrays in files.values() for array in arrays.values())
+            self._due = checkpoint.snapshot_epochs(self.config["epochs"], budget / size)
+        if epoch is None or epoch in self._due:
+            for name, arrays in files.items():
+                writer.save(name, arrays)
+        if epoch is not None and epoch in self._due:
             self._kept.add(epoch)
             writer.record(snapshots=sorted(self._kept))

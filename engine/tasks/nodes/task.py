@@ -1,4 +1,4 @@
-"""Name the class of each node of one graph."""
+"""Predict the class, the labels or the values of each node of one graph."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,12 +8,11 @@ from engine.data.catalogue import DATASETS, is_built_in
 from engine.data.files import Progress
 from engine.data.imported import NAME, graph_path, is_imported
 from engine.errors import quoted
-from engine.models.lookup import is_storable, needs_this_process
-from engine.models.own.offered import is_served, own_model
-from engine.models.registry import MODELS, model_title
+from engine.models.lookup import is_storable, needs_code, needs_this_process, worker_can_train
+from engine.models.registry import model_title
 from engine.options import Settings
 from engine.tasks.nodes.config import NodeConfig
-from engine.tasks.task import StoredRun, TrainingTask
+from engine.tasks.task import CHANGES, STATES, StoredRun, TrainingTask
 from engine.training.config import RunConfig
 
 if TYPE_CHECKING:
@@ -22,11 +21,8 @@ if TYPE_CHECKING:
     from engine.tasks.forward_pass import ForwardPass
     from engine.tasks.job import Job
 
-STATES = "states"  # the start of the names of the files that hold the layers of a user's model
-CHANGES = "rewiring"  # the file of the edges that a rewiring added and removed
-
 _CHECKED = (
-    *("dataset", "split", "seed", "metric", "layers", "hidden", "epochs"),
+    *("dataset", "split", "seed", "split_seed", "metric", "layers", "hidden", "epochs", "batch_size"),
     *("homophily", "distance", "part", "image", "rewiring", "rewiring_share"),
 )
 
@@ -56,7 +52,8 @@ class NodeClassification(TrainingTask):
         return "" if self.is_private(config) else DATASETS[config["dataset"]].credit
 
     def protocol(self, config: RunConfig) -> str:
-        return f"{config['split']} split, seed {config['seed']}"
+        apart = "" if config["split_seed"] == "seed" else f" {config['split_seed']}"
+        return f"{config['split']} split{apart}, seed {config['seed']}"
 
     def command(self, config: RunConfig) -> str | None:
         return None if needs_this_process(config) else super().command(config)
@@ -68,8 +65,8 @@ class NodeClassification(TrainingTask):
         return not is_built_in(config["dataset"])
 
     def snapshot_files(self, run: StoredRun) -> dict[int, str]:
-        """A user's model keeps states in their place, which an archive may rightly lack."""
-        return {epoch: f"epoch-{epoch}" for epoch in run.snapshots} if run.config["model"] in MODELS else {}
+        """A run with recorded states has those in their place, which an archive may rightly lack."""
+        return {} if needs_code(run.config) else {epoch: f"epoch-{epoch}" for epoch in run.snapshots}
 
     def archived_files(self, run: StoredRun, with_private: bool, with_licensed: bool) -> list[Path]:
         files, name = super().archived_files(run, with_private, with_licensed), run.config["dataset"]
@@ -78,7 +75,7 @@ class NodeClassification(TrainingTask):
         return [*files, graph_path(name)] if is_imported(name) else files
 
     def check_archived(self, stored: Settings) -> RunConfig:
-        if stored["model"] in MODELS:
+        if not needs_code(stored):
             return super().check_archived(stored)
         # A user's model, or one from a newer Orrery, has settings that we cannot know. They are only ever shown.
         for name, value in stored.items():
@@ -92,7 +89,7 @@ class NodeClassification(TrainingTask):
         return super()._allows(name, value)
 
     def can_train(self, config: RunConfig) -> bool:
-        return config["model"] in MODELS or is_served(config["model"])
+        return worker_can_train(config)
 
     def load(self, config: RunConfig, progress: Progress | None = None) -> "Data":
         from engine.data.loading import load
@@ -101,9 +98,8 @@ class NodeClassification(TrainingTask):
 
     def prepare(self, config: RunConfig, data: "Data") -> "Job":
         from engine.tasks.nodes.job import NodeJob
-        from engine.tasks.nodes.own_job import OwnJob
 
-        return (OwnJob if own_model(config) else NodeJob)(config, data)
+        return NodeJob(config, data)
 
     def warm_ups(self) -> list[RunConfig]:
         return [NodeConfig.resolve({"epochs": 1, "layers": 1, **settings}) for settings in _WARM_UPS]
@@ -113,11 +109,11 @@ class NodeClassification(TrainingTask):
 
     def replay(self, run: StoredRun, epoch: int | None) -> "ForwardPass":
         from engine.tasks.forward_pass import ForwardPass
-        from engine.tasks.nodes.checkpoint import restore
-        from engine.tasks.nodes.own_job import load_states
+        from engine.tasks.nodes.checkpoint import load_states, restore
 
-        if run.config["model"] not in MODELS:  # its code is never imported for a view
+        if needs_code(run.config):  # which is never imported for a view
             found = ForwardPass.of_capture(load_states(run, epoch))
         else:
-            found = ForwardPass.of_network(*restore(run, epoch))
+            built, data = restore(run, epoch)
+            found = ForwardPass.of_model(*built, data, run.config)
         return replace(found, metric=run.config.get("metric", "accuracy"), untrained=epoch == 0)

@@ -1,118 +1,116 @@
-"""A run's network at its best epoch, as a module that takes any graph."""
+"""A run's model at its best epoch, ready for any graph."""
 
-from copy import copy
-from functools import cached_property
+from inspect import signature
+from typing import Any
 
-import torch
 from torch import Tensor, nn
-from torch.func import functional_call
 from torch.nn.functional import normalize
 from torch_geometric.data import Data
 from torch_geometric.utils import remove_self_loops, to_undirected
 
 from engine.data.graphs import own_graph
+from engine.data.targets import target_kind
 from engine.errors import OrreryError
-from engine.models.capture import forget_graph
-from engine.models.inputs import Inputs
-from engine.models.network import Classifier, Network, build_network
-from engine.models.own.adapter import ModuleClassifier
-from engine.models.own.faults import blaming
-from engine.models.own.model import is_own
-from engine.models.ties import portable_state, tie_of
+from engine.models.building import model_input
+from engine.models.pyg_caches import clear_caches
+from engine.models.transductive import why_transductive
 from engine.nn.edges import Edges, described
 from engine.nn.rewiring import changed
-from engine.tasks.arrays import BEST, load_weights, read_arrays
-from engine.tasks.nodes.checkpoint import kept_epoch, restore, trained_changes, trained_graph
+from engine.tasks.nodes.checkpoint import restore, trained_changes
 from engine.tasks.nodes.rewired import changes_for, is_rewired
-from engine.tasks.nodes.training import untrained_network
 from engine.tasks.task import StoredRun
-from engine.training.loop import training_on
+
+_ARGUMENTS = ("x", "edge_index", "edge_weight", "batch")
 
 
-class TrainedModel(nn.Module):
-    """Each call prepares its graph as training did: undirected, without loops, normalised and rewired."""
+def trained_model(run: StoredRun) -> nn.Module:
+    """The module that was trained, with hooks that prepare each call's graph as training did."""
+    (model, _), data = restore(run)
+    preparation = _Preparation(run, own_graph(data))
+    model.register_forward_pre_hook(preparation.before, with_kwargs=True, prepend=True)
+    model.register_forward_hook(preparation.after)
+    facts = {"class_names": list(data.class_names), "tie": why_transductive(run.config)}
+    vars(model).update(facts | {"target_kind": target_kind(data.y), "trained_features": data.num_features})
+    return model
 
-    def __init__(self, run: StoredRun) -> None:
-        super().__init__()
-        self.network, data = _restored(run)
-        self.run_id, self.config, self.class_names = run.run_id, run.config, list(data.class_names)
-        self._own, self._changes = own_graph(data), None
-        if is_rewired(run.config):
-            self._changes = trained_changes(run, self._own)
-        self.in_channels: int = data.num_features
-        self.eval()
 
-    @cached_property
-    def tie(self) -> str | None:
-        """Why it works only on the graph that it was trained on, or None."""
-        return tie_of(self.network) if isinstance(self.network, Network) else None
+def require_inductive(run: StoredRun) -> None:
+    if tie := why_transductive(run.config):
+        raise _tied(run.run_id, run.config["dataset"], tie)
 
-    def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        """Logits, [nodes, classes]. On its own graph, `edge_weight` defaults to that graph's."""
-        graph = self._simple_graph(x, edge_index, edge_weight)
-        if is_home := self._is_own_graph(graph):
-            given, graph = graph, copy(self._own)
-            graph.x, graph.edge_weight = given.x, self._own.edge_weight if edge_weight is None else given.edge_weight
-        else:
-            self.require_untied()
+
+def _tied(run_id: str, dataset: str, tie: str) -> OrreryError:
+    return OrreryError(
+        f"The model of run {run_id} is tied to its own graph, {dataset}: {tie}. "
+        "Train it on the other graph, or train a model without that."
+    )
+
+
+class _Preparation:
+    """Makes the edges undirected, drops loops, normalises and rewires, and takes the virtual nodes off the output."""
+
+    def __init__(self, run: StoredRun, own: Data) -> None:
+        self._run_id, self._config = run.run_id, dict(run.config)
+        self._own = model_input(own, normalize_features=False).clone()
+        self._changes = trained_changes(run, own) if is_rewired(run.config) else None
+        self._rows: int | None = None
+
+    def before(self, model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        self._rows = None
+        if (given := _as_graph(model, args, kwargs)) is None:
+            if self._changes is not None or self._config["normalize_features"]:
+                raise OrreryError(
+                    f"This model takes a Data, or {', '.join(_ARGUMENTS)}, which it prepares as in training."
+                )
+            return None
+        graph = self._simple_graph(given, next(model.parameters()))
+        if is_home := graph.num_nodes == self._own.num_nodes and graph.edge_index.equal(self._own.edge_index):
+            graph.update({name: values.clone() for name, values in self._own.items() if name not in graph})
+        elif tie := why_transductive(self._config):
+            raise _tied(self._run_id, self._config["dataset"], tie)
         if self._changes is not None:
-            graph = changed(graph, self._changes if is_home else changes_for(self.config, graph))
-        logits = self._of_ours(graph, is_home) if isinstance(self.network, Network) else self._of_users(graph, is_home)
-        return logits[: len(x)]
+            changes, self._rows = self._changes if is_home else changes_for(self._config, graph), graph.num_nodes
+            graph = changed(graph, changes)
+            if graph.batch is not None:  # a virtual node belongs to the graph of its neighbours
+                graph.batch[changes.added[:, 1]] = graph.batch[changes.added[:, 0]]
+        if self._config["normalize_features"]:
+            graph.x = normalize(graph.x, p=1, dim=1)
+        clear_caches(model)
+        return (graph.to(graph.x.device),), {}
 
-    def require_untied(self) -> None:
-        if self.tie:
-            raise OrreryError(
-                f"The model of run {self.run_id} is tied to its own graph, {self.config['dataset']}: {self.tie}. "
-                "Train it on the other graph, or train a model without that."
-            )
+    def after(self, _: nn.Module, __: Any, output: Any) -> Any:
+        return None if self._rows is None else output[: self._rows]
 
-    def _simple_graph(self, x: Tensor, edge_index: Tensor, weight: Tensor | None) -> Data:
+    def _simple_graph(self, given: dict[str, Any], like: Tensor) -> Data:
         """With its edges on the CPU, as a loaded graph has them. A kernel checks no index, so this does."""
-        if not isinstance(x, Tensor) or x.shape[1:] != (self.in_channels,) or not len(x):
-            raise OrreryError(f"x must be a tensor of the shape [nodes, {self.in_channels}], not {described(x)}.")
-        (given := Edges.of(len(x), edge_index, weight)).check_values()
-        if (weight := given.edge_weight) is not None and not (weight > 0).all():
+        x, weight, channels = given.get("x"), given.get("edge_weight"), self._own.num_features
+        if not isinstance(x, Tensor) or x.shape[1:] != (channels,) or not len(x):
+            raise OrreryError(f"x must be a tensor of the shape [nodes, {channels}], not {described(x)}.")
+        attribute = given.get("edge_attr")
+        if (
+            weight is None
+            and "edge_weight" in self._own
+            and attribute is not None
+            and attribute.shape[1:] in ((), (1,))
+        ):
+            weight = attribute.flatten()
+        (edges := Edges.of(len(x), given.get("edge_index"), weight)).check_values()
+        if (weight := edges.edge_weight) is not None and not (weight > 0).all():
             raise OrreryError("edge_weight must have one number above 0 for each edge.")
-        weight = None if weight is None else weight.cpu().float()
-        edges, weight = remove_self_loops(given.edge_index.cpu().long(), weight)
-        edges, weight = to_undirected(edges, weight, num_nodes=len(x), reduce="max")
-        return Data(x=x.to_dense().to(next(self.parameters())), edge_index=edges, edge_weight=weight)
-
-    def _is_own_graph(self, graph: Data) -> bool:
-        return bool(graph.num_nodes == self._own.num_nodes and graph.edge_index.equal(self._own.edge_index))
-
-    def _of_ours(self, graph: Data, is_home: bool) -> Tensor:
-        """A network is bound to a graph, so a twin is built on this one, and called with these weights."""
-        assert isinstance(self.network, Network)
-        if not is_home:  # it must be told of a training node, whose label it never reads
-            graph.y, graph.class_names = torch.zeros(graph.num_nodes, dtype=torch.long), self.class_names
-            graph.train_mask = torch.arange(graph.num_nodes) == 0
-        inputs = Inputs.of(graph, self.config["normalize_features"], graph.x.device)
-        is_traced = inputs.features.requires_grad or inputs.graph.weight.requires_grad  # constants, to the kernels
-        with torch.random.fork_rng(devices=[]):
-            twin = build_network({**self.config, **({"backend": "reference"} if is_traced else {})}, inputs)
-        state = self.network.state_dict(keep_vars=True) if is_home else portable_state(self.network)
-        logits: Tensor = functional_call(twin.train(self.training), state)
-        return logits
-
-    def _of_users(self, graph: Data, is_home: bool) -> Tensor:
-        """On another graph there are no labels, masks or positions, so a model that reads them fails."""
-        assert isinstance(self.network, ModuleClassifier)
-        x = normalize(graph.x, p=1, dim=1) if self.config["normalize_features"] else graph.x
-        seen = self.network.graph.clone() if is_home else Data()
-        seen.x, seen.edge_index, seen.edge_weight = x.clone(), graph.edge_index.clone(), graph.edge_weight
-        forget_graph(self.network)
-        with blaming(self.network.name if is_home else f"{self.network.name}, which may be tied to its own graph,"):
-            return self.network.on(seen.to(x.device))
+        weight = None if weight is None else weight.cpu().to(like.dtype)
+        index, weight = to_undirected(*remove_self_loops(edges.edge_index.cpu().long(), weight), len(x), reduce="max")
+        if (batch := given.get("batch")) is not None and not (isinstance(batch, Tensor) and batch.shape == (len(x),)):
+            raise OrreryError(f"batch must have the shape [{len(x)}], not {described(batch)}.")
+        x = x.to_dense().to(like, copy=True)  # a model may write to it
+        return Data(x=x, edge_index=index, edge_weight=weight, batch=batch, pos=given.get("pos"))
 
 
-def _restored(run: StoredRun) -> tuple[Classifier, Data]:
-    if not is_own(run.config["model"]):
-        return restore(run)
-    kept_epoch(run, None)
-    data = trained_graph(run, arrays := read_arrays(run.run_id, BEST))
-    with training_on(cpu := torch.device("cpu")):  # from the run's seed, since a model may draw what it does not store
-        network = untrained_network(run.config, data, cpu)
-    load_weights(network, arrays, run.run_id)
-    return network, data
+def _as_graph(model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:
+    """The parts of a call's graph by name, or None for a call that has further arguments of the model's own."""
+    if len(everything := [*args, *kwargs.values()]) == 1 and isinstance(everything[0], Data):
+        return dict(everything[0].to_dict())
+    third = [*signature(model.forward).parameters][2:3]
+    names = (*_ARGUMENTS[:2], *third) if third in (["batch"], ["edge_attr"]) and len(args) == 3 else _ARGUMENTS
+    if len(args) > len(names) or kwargs.keys() - {*_ARGUMENTS, "edge_attr"}:
+        return None
+    return dict(zip(names, args, strict=False)) | kwargs

@@ -2,20 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch_geometric.data import Data
 
 from engine.backends.registry import backend_spec
 from engine.data.targets import target_kind
-from engine.errors import OrreryError
+from engine.errors import OrreryError, hint
+from engine.models.labels import wiring_of
 from engine.models.lookup import blame
-from engine.models.network import Classifier
+from engine.models.pyg_caches import clear_caches
+from engine.models.transductive import why_whole_graph
 from engine.options import Settings
+from engine.tasks.nodes.parts import part_loader
 from engine.training.losses import balanced_weights, default_loss, own_loss
 from engine.training.metrics import METRICS
 from engine.training.recipe import Recipe
@@ -24,19 +28,15 @@ from engine.training.trainer import Objective, Outcome, Scores, Trainer
 SHARPENING = 0.5  # the temperature of the predictions that `consistency` draws towards
 
 
-def node_trainer(settings: Settings, network: Classifier, data: Data) -> Trainer[Classifier]:
-    recipe, device = Recipe.of(settings), network.inputs.graph.degree.device
-    objective = NodeObjective(
-        network,
-        data,
-        recipe,
-        settings["metric"],
-        settings.get("consistency", 0.0),
-        guard=partial(blame, settings),
-    )
-    backend = backend_spec(settings.get("backend", "reference"), device)
+def node_trainer(settings: Settings, model: nn.Module, graph: Data, data: Data) -> Trainer[nn.Module]:
+    """`graph` is what the model sees of `data`."""
+    recipe, consistency = Recipe.of(settings), settings.get("consistency", 0.0)
+    objective = NodeObjective(model, graph, data, recipe, settings["metric"], consistency, partial(blame, settings))
     # Recomputing saves and restores the generator's state, which a CUDA graph cannot record.
-    objective.is_recordable = backend.can_record and not network.segment
+    is_static = objective.steps_per_epoch == 1 and not getattr(model, "checkpoint_every", None)
+    objective.is_recordable = (
+        is_static and backend_spec(settings.get("backend", "reference"), graph.x.device).can_record
+    )
     return Trainer(objective, recipe)
 
 
@@ -46,56 +46,81 @@ def class_weights_for(recipe: Recipe, data: Data) -> Tensor | None:
     return balanced_weights(data.y[data.train_mask], len(data.class_names))
 
 
-def require_trainable(recipe: Recipe, consistency: float, data: Data) -> None:
-    class_weights_for(recipe, data)
-    if consistency and target_kind(data.y) != "classes":
-        raise OrreryError("consistency needs one class a node. Set it to 0.")
+def require_trainable(settings: Settings, data: Data) -> None:
+    class_weights_for(recipe := Recipe.of(settings), data)
+    if 0 < recipe.batch_size < data.num_nodes and (cause := why_whole_graph(settings)):
+        raise OrreryError(f"This model needs the whole graph in each step, since {cause}" + hint(batch_size=0) + ".")
 
 
-class NodeObjective(Objective[Classifier]):
-    """`guard` is entered for each epoch, to report an error in the model's code."""
+class NodeBatch(NamedTuple):
+    graph: Data
+    train_index: Tensor  # the nodes of `graph` that may be in the loss
+    y: Tensor  # their targets
+
+
+class NodeObjective(Objective[nn.Module]):
+    """Validation takes the whole graph, which needs only one layer's memory.
+
+    `guard` is entered for each epoch, to report an error in the model's code.
+    """
 
     def __init__(
         self,
-        model: Classifier,
+        model: nn.Module,
+        graph: Data,
         data: Data,
         recipe: Recipe,
         metric: str,
         consistency: float = 0.0,
         guard: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
-        like, weights = model.inputs.graph.degree, class_weights_for(recipe, data)
-        self.model, self.metric = model, metric
+        self.model, self.metric, self._like = model, metric, graph.x.new_empty(0)
         self._own_loss, self._consistency, self._guard = recipe.loss, consistency, guard
-        self._class_weights = None if weights is None else weights.to(like)
-        self._has_classes = target_kind(data.y) == "classes"
+        weights, self._has_classes = class_weights_for(recipe, data), target_kind(data.y) == "classes"
+        self._class_weights = None if weights is None else weights.to(self._like)
         self._is_plain = self._has_classes and weights is None and recipe.loss is None
-        self._val_index = data.val_mask.nonzero().flatten().to(like.device)
-        self._val_y = data.y[data.val_mask].to(like.device)
+        self._val_index = data.val_mask.nonzero().flatten().to(self._like.device)
+        self._val_y = data.y[data.val_mask].to(self._like.device)
         self._teacher: Tensor | None = None  # every node's logits in the last evaluation
+        self._wiring, self._loader = wiring_of(model), None
+        self._whole = self._batch(graph)
+        if 0 < recipe.batch_size < graph.num_nodes:
+            self._loader = part_loader(copy(graph).cpu(), recipe.batch_size)
+            self.steps_per_epoch = len(self._loader)
 
-    def batches(self) -> Iterator[tuple[Tensor, Tensor]]:
-        """The whole graph, with the training labels that are shown to the model and those that are in the loss."""
+    def batches(self) -> Iterator[NodeBatch]:
         if self._consistency and self._teacher is None:
             with torch.no_grad():
-                self._teacher = self.model.eval()().clone()
+                self._teacher = self.model.eval()(self._whole.graph).clone()
             self.model.train()
-        yield self.model.wiring.draw_roles()
+        if self._loader is None:
+            yield self._whole
+            return
+        for part in self._loader:
+            if part.train_mask.any():
+                clear_caches(self.model)
+                part.to(self._like.device)
+                with self._wiring.on_subgraph(part.n_id) if self._wiring else nullcontext():
+                    yield self._batch(part)
+        clear_caches(self.model)
 
-    def loss(self, batch: tuple[Tensor, Tensor]) -> Outcome:
-        (shown, scored), wiring = batch, self.model.wiring
-        everyone = self.model(shown)
-        output, y, share = everyone.index_select(0, wiring.members), wiring.member_class, scored / scored.sum()
+    def loss(self, batch: NodeBatch) -> Outcome:
+        graph, index, y = batch
+        scored = self._wiring.sample_label_mask(self._like) if self._wiring else self._like.new_ones(len(index))
+        everyone, count = self.model(graph), scored.sum()
+        output, share = everyone.index_select(0, index), scored / count
         # The commonest case takes the fewest operations.
         loss = cross_entropy(output, y, reduction="none") @ share if self._is_plain else self._loss(output, y, scored)
-        scores = {"loss": loss.detach()}
+        scores, minimised = {"loss": loss.detach()}, loss
         if self._has_classes:
             scores["accuracy"] = (share * (output.argmax(dim=1) == y)).sum()
-        minimised = loss if self._teacher is None else loss + self._inconsistency(everyone, self._teacher)
-        return Outcome(scores, minimised, kept=(output.detach(), y, scored))
+        if self._teacher is not None:
+            teacher = self._teacher if self._loader is None else self._teacher[graph.n_id]
+            minimised = loss + self._inconsistency(everyone, teacher)
+        return Outcome(scores, minimised, count, kept=(output.detach(), y, scored))
 
     def validate(self) -> Iterator[Outcome]:
-        everyone = self.model()
+        everyone = self.model(self._whole.graph)
         if self._teacher is not None:
             self._teacher.copy_(everyone)  # in place, for a CUDA graph
         output, y = everyone.index_select(0, self._val_index), self._val_y
@@ -112,6 +137,11 @@ class NodeObjective(Objective[Classifier]):
 
     def running(self) -> AbstractContextManager[None]:
         return self._guard()
+
+    def _batch(self, graph: Data) -> NodeBatch:
+        if self._wiring:  # picked CNs are not in the loss
+            return NodeBatch(graph, self._wiring.train_index, self._wiring.train_class)
+        return NodeBatch(graph, index := graph.train_mask.nonzero().flatten(), graph.y[index])
 
     def _loss(self, output: Tensor, y: Tensor, scored: Tensor | None) -> Tensor:
         if self._own_loss is None:

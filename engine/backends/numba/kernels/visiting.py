@@ -17,9 +17,11 @@ def visiting_order(rows: Rows) -> Tensor:
     So a neighbour's row is likely to be in the cache still, and to have been written by the same thread.
     """
     size = len(rows.starts) - 1
-    if size <= CACHED_NODES:
-        return torch.arange(size)
-    community = _communities(rows)
+    return torch.arange(size) if size <= CACHED_NODES else community_order(rows)
+
+
+def community_order(rows: Rows) -> Tensor:
+    size, community = len(rows.starts) - 1, _communities(rows)
     source, target = community.repeat_interleave(rows.starts.diff()), community.index_select(0, rows.columns)
     between = (source != target).nonzero().flatten()
     region = _communities(compress(size, source[between], target[between], between))

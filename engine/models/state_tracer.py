@@ -7,7 +7,7 @@ the next branch sees. Layers side by side share a level, and each chained `propa
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -19,11 +19,15 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 from torch_geometric.nn import MessagePassing
 
+from engine.errors import OrreryError
+from engine.nn.edges import described
+from engine.nn.marks import listening
+
 
 @dataclass(frozen=True)
 class State:
     name: str  # of the layer that it comes from
-    values: Tensor  # [nodes, channels], on the CPU
+    values: Tensor  # [nodes, channels], on the CPU. The model may go on to change them in place
     edge: GradientEdge | None  # its place in the backward pass
 
 
@@ -51,23 +55,51 @@ class _Level:
     handed: list[frozenset[int]] = field(default_factory=list)  # the sources of each tensor that the next level takes
 
 
+class MarkFollower:
+    """For a model that marks its states, which need no tracing. Rows beyond the graph's are nodes that it added."""
+
+    def __init__(self, nodes: int, keep: Callable[[State], None]) -> None:
+        self.first: GradientEdge | None = None
+        self._nodes, self._keep, self._count = nodes, keep, 0
+
+    def following(self) -> AbstractContextManager[None]:
+        return listening(self._marked)
+
+    def _marked(self, x: Tensor) -> Tensor:
+        if not isinstance(x, Tensor) or not x.is_floating_point() or x.dim() < 2 or len(x) < self._nodes:
+            raise OrreryError(f"mark takes floats with a row for each of {self._nodes} nodes, not {described(x)}.")
+        if not self._count and torch.is_grad_enabled() and x.layout == torch.strided:
+            x = x if x.requires_grad else x + torch.zeros_like(x, requires_grad=True)
+        edge = get_gradient_edge(x) if x.requires_grad and torch.is_grad_enabled() else None
+        self.first = self.first if self._count else edge
+        values = x.detach().to_dense().to("cpu", torch.promote_types(x.dtype, torch.float32)).flatten(1)
+        self._keep(State(f"layer {self._count}" if self._count else "input", values, edge))
+        self._count += 1
+        return x
+
+
 class Tracer(TorchFunctionMode):
     """`keep` is given each state in turn, from layer 0."""
 
-    def __init__(self, nodes: int, keep: Callable[[State], None]) -> None:
+    def __init__(self, nodes: int, keep: Callable[[State], None], layers: Mapping[str, nn.Module]) -> None:
         super().__init__()
         self.tap: Tensor | None = None  # zeros added to the first layer's input, so that its gradient is theirs
-        self._nodes, self._keep = nodes, keep
+        self._nodes, self._keep, self._layers = nodes, keep, layers
         self._origins = WeakIdKeyDictionary()
         self._levels: dict[int, _Level] = defaultdict(_Level)
         self._top = self._kept = self._hidden = self._advances = 0
         self._entered: list[int] = []
         self._habit: Counter[str] = Counter()  # the operations between the latest layer's output and its state
 
+    @property
+    def first(self) -> GradientEdge | None:
+        """The place of the first layer's input in the backward pass."""
+        return None if self.tap is None else get_gradient_edge(self.tap)
+
     @contextmanager
-    def following(self, layers: Mapping[str, nn.Module]) -> Iterator[None]:
+    def following(self) -> Iterator[None]:
         with ExitStack() as hooks:
-            for name, layer in layers.items():
+            for name, layer in self._layers.items():
                 parts = [part for part in layer.modules() if isinstance(part, MessagePassing)]
                 is_open = isinstance(layer, MessagePassing)
                 hooks.enter_context(layer.register_forward_pre_hook(partial(self._enter, is_open), with_kwargs=True))
@@ -162,8 +194,7 @@ class Tracer(TorchFunctionMode):
             step = level.steps[place]
             self._habit = Counter(each.operation for each in level.steps[level.output + 1 : place + 1] if self._kept)
             values = step.values.to_dense().to("cpu", torch.float32).flatten(1)
-            tapped = None if self._kept or self.tap is None else get_gradient_edge(self.tap)
-            self._keep(State(level.name, values, step.edge or tapped))
+            self._keep(State(level.name, values, step.edge or (None if self._kept else self.first)))
         level.steps.clear()
         self._kept += 1
 

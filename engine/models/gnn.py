@@ -1,0 +1,179 @@
+"""The skeleton of our models: an encoder, some layers and a decoder."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, TypedDict
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+from torch_geometric.utils import subgraph
+
+from engine.errors import OrreryError
+from engine.models.labels import Labels, LabelWiring
+from engine.nn.edges import Edges, described
+from engine.nn.marks import mark
+from engine.nn.prepared import EDGE_CUT, GraphCache, PreparedGraph, as_loops
+
+Layer = Callable[[int, Tensor, Tensor], Tensor]
+"""From a layer's number, the states and the states one layer earlier to the next states."""
+
+
+class Common(TypedDict, total=False):
+    """The keywords of `GNN`, which every model passes on to it."""
+
+    dropout: float
+    input_dropout: bool
+    edge_dropout: float
+    labels: Labels | None
+    backend: str
+
+
+class GNN(nn.Module):
+    """A subclass supplies `layers_on`, and where it needs to, `begin` and `decode`.
+
+    Args:
+        in_channels: The number of input features.
+        encoded_channels: The width of the encoder's output.
+        num_layers: The depth.
+        encoder_bias: Whether the encoder has a bias.
+        state_channels: The width of the first states, if `begin` changes it.
+        dropout: The share of values that are zeroed in training.
+        input_dropout: Whether that includes the input features.
+        edge_dropout: The share of edges that are left out in training.
+        labels: Training labels to put on edges, which tie the model to their graph.
+        backend: "auto", "fused" or "reference".
+    """
+
+    wiring_type = LabelWiring
+    channels_aligned = False
+    """Whether a channel means the same thing in every layer, as it does in the steps of a flow."""
+    conserves_mass = False
+    """Whether its layers only move features between nodes, so that their mass is worth measuring."""
+    uses_graph_statistics = False
+    """Whether a node's output depends on nodes that no path joins to it, as under a batch norm."""
+    checkpoint_every: int | None = None
+    """If set, a training pass keeps the states only every so many layers, and the backward pass recomputes the rest."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        encoded_channels: int,
+        num_layers: int,
+        *,
+        encoder_bias: bool = True,
+        state_channels: int | None = None,
+        dropout: float = 0.0,
+        input_dropout: bool = True,
+        edge_dropout: float = 0.0,
+        labels: Labels | None = None,
+        backend: str = "auto",
+    ) -> None:
+        super().__init__()
+        self.in_channels, self.num_layers, self.backend = in_channels, num_layers, backend
+        self.dropout, self.input_dropout, self.edge_dropout = dropout, input_dropout, edge_dropout
+        self.encoder = nn.Parameter(nn.init.xavier_uniform_(torch.empty(in_channels, encoded_channels)))
+        self.encoder_bias = nn.Parameter(torch.zeros(encoded_channels)) if encoder_bias else None
+        self.wiring = self.wiring_type(labels, state_channels or encoded_channels) if labels else None
+        self._graphs = GraphCache(shared=False)
+
+    def forward(
+        self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None, batch: Tensor | None = None
+    ) -> Tensor:
+        """Give each node's outputs. Edges count as undirected, and loops are dropped.
+
+        Args:
+            x: The node features, [nodes, in_channels].
+            edge_index: The edges, [2, edges].
+            edge_weight: A weight of 0 or more for each edge, [edges].
+            batch: Each node's graph, [nodes]. In evaluation, a graph's outputs do not depend on the others.
+
+        Returns:
+            Logits, or for regression the predicted values, [nodes, out_channels].
+        """
+        if batch is not None and self.uses_graph_statistics and not self.training:
+            return self._graph_by_graph(x, edge_index, edge_weight, batch)
+        graph = self.prepare(x, edge_index, edge_weight)
+        return self.run(graph, x)[: len(x)]
+
+    def prepare(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> PreparedGraph:
+        if not isinstance(x, Tensor) or x.shape[1:] != (self.in_channels,) or x.layout != torch.strided:
+            raise OrreryError(f"x must be a dense tensor of the shape [nodes, {self.in_channels}], not {described(x)}.")
+        graph = self._graphs.prepare(Edges.of(len(x), edge_index, edge_weight), x, self.backend)
+        if graph.signed.weight is not graph.signed.graph.weight:
+            raise OrreryError("A model takes no negative edge_weight. The UYGCN and UYGAT layers do.")
+        if (cut := EDGE_CUT.get()) is None:
+            return graph
+        cut.found_edges = True
+        return as_loops(graph, self.backend)
+
+    def run(self, graph: PreparedGraph, x: Tensor) -> Tensor:
+        """The outputs, with further rows for added CNs."""
+        encoded = graph.backend.encode(x, self.encoder, self.dropout_rate * self.input_dropout)
+        start = self.begin(graph, encoded if self.encoder_bias is None else encoded + self.encoder_bias)
+        start, graph = mark(start if self.wiring is None else self.wiring.extend(start)), self.wired(graph)
+        return self.decode(graph, self.evolve(self.layers_on(graph, start), start))
+
+    def wired(self, graph: PreparedGraph) -> PreparedGraph:
+        """With the labels on its edges, and after edge dropout, which gives a weight of 0 and so changes no shape."""
+        signed = graph.signed if self.wiring is None else self.wiring(graph.signed.graph)
+        if self.training and self.edge_dropout:
+            signed = replace(signed, weight=signed.weight * (torch.rand_like(signed.weight) >= self.edge_dropout))
+        elif self.wiring is None:
+            return graph
+        return replace(graph, signed=signed)
+
+    def begin(self, graph: PreparedGraph, encoded: Tensor) -> Tensor:
+        """The states before the first layer."""
+        return encoded
+
+    def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
+        """The layers of one pass over this graph, which begins with the states `start`."""
+        raise NotImplementedError
+
+    def evolve(self, layer: Layer, start: Tensor) -> Tensor:
+        """The states that the decoder reads."""
+
+        def advance(numbers: range, now: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
+            for number in numbers:
+                now, before = mark(layer(number, now, before)), now
+            return now, before
+
+        numbers, pair, every = range(self.num_layers), (start, start), self.checkpoint_every
+        if not every or not torch.is_grad_enabled():
+            return advance(numbers, *pair)[0]
+        for first in numbers[::every]:
+            pair = checkpoint(advance, numbers[first : first + every], *pair, use_reentrant=False)
+        return pair[0]
+
+    def decode(self, graph: PreparedGraph, states: Tensor) -> Tensor:
+        return states
+
+    @property
+    def dropout_rate(self) -> float:
+        return self.dropout if self.training else 0.0
+
+    def drop(self, graph: PreparedGraph, x: Tensor, rectify: bool = False) -> Tensor:
+        return graph.backend.drop(x, self.dropout_rate, rectify)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """Groups for the optimiser. Those that set no rate or decay take the run's."""
+        return self.groups_with()
+
+    def groups_with(self, *groups: tuple[Iterable[Tensor], dict[str, float]]) -> list[dict[str, Any]]:
+        """These parameters with their own rate or decay, after a group of all the others."""
+        own: list[dict[str, Any]] = [{"params": list(parameters), **settings} for parameters, settings in groups]
+        apart = {each for group in own for each in group["params"]}
+        return [{"params": [each for each in self.parameters() if each not in apart]}, *own]
+
+    def learned_values(self) -> dict[str, float]:
+        """Trained scalars that are worth reporting."""
+        return {}
+
+    def _graph_by_graph(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None, batch: Tensor) -> Tensor:
+        order = batch.argsort(stable=True)
+        outputs = [
+            self.forward(x[nodes], *subgraph(nodes, edge_index, edge_weight, relabel_nodes=True, num_nodes=len(x)))
+            for nodes in order.split(batch.unique(return_counts=True)[1].tolist())
+        ]
+        return torch.cat(outputs)[order.argsort()]
