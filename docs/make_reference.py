@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -10,28 +11,31 @@ from typing import Any
 import typer
 
 import engine
+from engine.cli.flags import has_flag
 from engine.cli.main import cli
 from engine.data.catalogue import DATASETS
 from engine.models.registry import MODELS
-from engine.options import Option
-from engine.tasks.correspondence.config import MeshConfig
-from engine.tasks.nodes.config import OPTIONS
-from engine.training.config import flag
+from engine.options import Option, Settings
+from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
+from engine.tasks.nodes.config import OPTIONS, NodeConfig
+from engine.training.config import TrainingConfig, flag
 
 PAGE = Path(__file__).with_name("reference.md")
 
 
 def reference() -> str:
+    on_nodes = [{"dataset": dataset, "model": model} for dataset in DATASETS for model in MODELS]
     parts = [
         "# Reference",
         "`python docs/make_reference.py` writes this page from the code. The [glossary](glossary.md) has the terms.",
         "## Options of a run",
         "These are the flags of `train`, `sweep` and `tune`. With underscores, they are the keywords of `engine.train` "
-        "and the parameters of a page's address. A preset replaces most defaults. A switch also has a `--no-` form.",
-        _table(("Flag", "Meaning", "Values", "Default", "For"), (_option_row(x, _owners(x)) for x in OPTIONS.values())),
+        "and the parameters of a page's address. A switch also has a `--no-` form. A default that is “by preset” "
+        "depends on the dataset, the model and the depth: a run's `config` has the value that it got.",
+        _options(NodeConfig, on_nodes),
         "## Options of dense correspondence",
         "These are the flags of `correspond`, and the keywords of `engine.correspond`.",
-        _table(("Flag", "Meaning", "Values", "Default", "For"), map(_option_row, MeshConfig.options.values())),
+        _options(MeshConfig, [{"model": model} for model in MESH_MODELS]),
         "## Commands",
         *_commands(typer.main.get_command(cli), "orrery"),
         "## Python",
@@ -41,14 +45,37 @@ def reference() -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _option_row(option: Option, owners: str = "") -> Sequence[str]:
+def _options(config: type[TrainingConfig], choices: Sequence[Settings]) -> str:
+    presets = [
+        {name: values[name] for name in config.defaults(chosen) if name not in chosen}
+        for chosen in choices
+        for values in [config._preset(chosen)]
+    ]
+    rows = (
+        _option_row(each, _default(each, presets), _owners(each) if config is NodeConfig else "")
+        for each in config.options.values()
+    )
+    return _table(("Flag", "Meaning", "Values", "Default", "For"), rows)
+
+
+def _default(option: Option, presets: Sequence[Settings]) -> str:
+    """What runs get, which need not be what the option declares."""
+    values = Counter(each[option.name] for each in presets if option.name in each) or Counter([option.default])
+    usual, count = values.most_common(1)[0]
+    if count <= values.total() / 2:
+        return "by preset"
+    return f"`{str(usual).lower()}`" + ", or by preset" * (len(values) > 1)
+
+
+def _option_row(option: Option, default: str, owners: str) -> Sequence[str]:
     if option.bounds:
         values = "{:,} to {:,}".format(*option.bounds)
     else:
         values = "switch" if isinstance(option.default, bool) else _codes(option.choices)
     condition = f"when {option.needs.words}" if option.needs else ""
     where = ", ".join(filter(None, (owners, condition)))
-    return f"`{flag(option.name)}`", option.help, values, f"`{str(option.default).lower()}`", where
+    name = f"`{flag(option.name)}`" if has_flag(option) else f"`{option.name}=`, in Python only"
+    return name, option.help, values, default, where
 
 
 def _owners(option: Option) -> str:
@@ -77,7 +104,7 @@ def _commands(command: Any, name: str) -> Iterator[str]:
 def _python(name: str, value: Any) -> Iterator[str]:
     if inspect.isclass(value):
         yield f"### `{name}`"
-        yield inspect.getdoc(value) or ""
+        yield from _described(value)
         members = [each.name for each in fields(value)] if is_dataclass(value) else getattr(value, "_fields", [])
         members = [*members, *(key for key, member in vars(value).items() if hasattr(member, "__get__"))]
         if public := [member for member in members if not member.startswith("_")]:
@@ -86,7 +113,22 @@ def _python(name: str, value: Any) -> Iterator[str]:
         signature = inspect.signature(value)
         bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
         yield f"### `{name}{signature.replace(parameters=bare, return_annotation=signature.empty)}`"
-        yield inspect.getdoc(value) or ""
+        yield from _described(value)
+
+
+def _described(value: Any) -> Iterator[str]:
+    """A docstring as Markdown, with its `Args:` as a table."""
+    text, *sections = re.split(r"^(Args|Attributes|Returns|Raises|Shapes):\n", inspect.getdoc(value) or "", flags=re.M)
+    yield text.strip()
+    for title, body in zip(sections[::2], sections[1::2], strict=True):
+        indented, *after = re.split(r"\n(?=\S)", body, maxsplit=1)
+        if title in ("Args", "Attributes"):
+            entries = (" ".join(entry.split()).partition(": ") for entry in re.split(r"\n {4}(?=\S)", indented))
+            heading = "Argument" if title == "Args" else "Attribute"
+            yield _table((heading, "Meaning"), ((f"`{name}`", meaning) for name, _, meaning in entries))
+        else:
+            yield f"**{title}:** {' '.join(indented.split())}"
+        yield from map(str.strip, after)
 
 
 def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

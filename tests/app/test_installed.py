@@ -60,13 +60,14 @@ def test_the_example_notebook_runs_and_its_player_plays(site, tmp_path, monkeypa
     notebook.cells.insert(0, nbformat.v4.new_code_cell(first_only))
     for cell in notebook.cells:
         cell.source = cell.source.replace("epochs=40", "epochs=15")
-    notebook.cells.append(nbformat.v4.new_code_cell("print(engine.__file__, run.run_id, cure.run_id)"))
+    notebook.cells.append(nbformat.v4.new_code_cell("print(engine.__file__, run.run_id, cure.run_id, mine.run_id)"))
     NotebookClient(notebook, timeout=600, config=Config(KernelManager={"transport": "ipc"})).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     where, *ids = outputs[-1].text.split()
-    sick, cure = map(engine.get_run, ids)
+    sick, cure, mine = map(engine.get_run, ids)
     assert where.startswith(str(site)) and cure.val_score > sick.val_score
-    assert outputs[-2].text.startswith(f"{cure.test_score:.1%} of the test nodes")
+    assert any(output.get("text", "").startswith(f"{cure.test_score:.1%} of the test nodes") for output in outputs)
+    assert mine.val_score > 0.6 and (mine.config["optimizer"], mine.config["class_weights"]) == ("adamw", "balanced")
     assert all((tmp_path / name).read_bytes().startswith(b"%PDF") for name in ("strip.pdf", "depth.pdf"))
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
     (shown := tmp_path / "shown.html").write_text(
@@ -75,7 +76,9 @@ def test_the_example_notebook_runs_and_its_player_plays(site, tmp_path, monkeypa
     with opened(shown.as_uri()) as page:
         page.goto(shown.as_uri())
         assert engine.examine_run(sick.run_id).diagnosis.sentence in page.inner_text("body")
-        assert page.frame_locator("iframe").locator(".player .state").first.text_content().startswith("Layer 16 of 16")
+        for player in (page.frame_locator("iframe >> nth=0"), page.frame_locator("iframe >> nth=1")):
+            assert player.locator(".player .state").first.text_content().startswith("Layer 16 of 16")
+        assert all(name in player.locator("body").inner_text() for name in ("ResidualGCN", "Mix(AD)"))
 
 
 def test_a_git_url_installs_just_what_the_wheel_does(site, tmp_path):
