@@ -24,7 +24,7 @@ def ring(seed=0, y=None):
     return Data(x=torch.randn(60, 3), edge_index=edge_index, y=nodes % 3 if y is None else y, **masks)
 
 
-NUMBERS, LABELS = torch.linspace(-1, 1, 60), (torch.arange(120).reshape(60, 2) % 3 == 0).long()
+NUMBERS, LABELS = torch.linspace(-1, 1, 60), (torch.arange(120).reshape(60, 2) % 3 > 0).long()
 
 
 def test_a_data_is_one_dataset_and_a_list_of_them_is_an_axis():
@@ -50,7 +50,7 @@ def test_a_loss_and_an_optimiser_reach_sweeps_and_tuning():
 
 
 def test_tuning_puts_the_least_error_first():
-    found = engine.tune(ring(y=NUMBERS), "gcn", trials=3, seeds=1, metric="mae", **QUICK)
+    found = engine.tune(ring(y=NUMBERS), GCN, trials=3, seeds=1, metric="mae", **QUICK)
     assert found.val_score.is_monotonic_increasing and found.val_score.nunique() == 3
 
 

@@ -10,11 +10,13 @@ from playwright.sync_api import expect
 import engine
 from engine.api.queue import submit
 from engine.api.runs import open_store
+from engine.models.calling import layers_given_edges
 from engine.models.own import offered
 from engine.runs.worker import train_next
 from engine.tasks.nodes.config import NodeConfig
 from tests.browser import opened, pick, served, settle
 from tests.own_models.conftest import BROKEN, NET
+from tests.own_models.test_research_code import CODE, ROLES
 from tests.processes import ORRERY, free_port, orrery_process, wait_for
 from tests.visiting import press, visit, words
 
@@ -58,6 +60,20 @@ def work():
 
 def fields(app):
     return {widget.label: widget for widget in [*app.number_input, *app.text_input, *app.toggle]}
+
+
+def test_the_form_gives_a_research_models_arguments_their_roles(written, monkeypatch):
+    monkeypatch.setenv("ORRERY_MODELS", json.dumps([f"{written(CODE)}:Deep"]))
+    app = visit(dataset="karate", model="net.py:Deep", epochs="2")
+    assert "Depth" not in fields(app)
+    for name, value in (ROLES | {"lamda": "0.1"}).items():
+        fields(app)[name].set_value(value).run()
+    fields(app)["Depth"].set_value(5).run()
+    next(box for box in app.selectbox if box.label == "Adjacency").set_value("sparse").run()
+    press(app, "Train")
+    work()
+    (run,) = (run for run in engine.list_runs() if run.config["model"] == "net.py:Deep")
+    assert run.status == "finished" and len(layers_given_edges(engine.load_model(run.run_id))) == 5
 
 
 def test_the_form_has_the_files_models_and_a_field_for_each_default(serve):
