@@ -15,7 +15,6 @@ from torch_geometric.utils import to_dense_adj
 import engine
 from engine import OrreryError
 from engine.experiments.remedies.candidates import candidates
-from engine.models.calling import layers_given_edges
 from engine.models.own.adjacency import OnAdjacency
 from tests.processes import orrery
 
@@ -75,9 +74,7 @@ def test_it_has_the_losses_of_its_own_loop(deep, adjacency):
         (loss := nll_loss(model(data.x, adj)[data.train_mask], data.y[data.train_mask])).backward()
         optimizer.step()
         assert epoch.train_loss == pytest.approx(loss.item(), rel=1e-4)
-    assert run.epochs == 6 and list(layers_given_edges(OnAdjacency(model, False))) == [
-        f"model.convs.{n}" for n in range(3)
-    ]
+    assert (run.epochs, run.depth, run.warnings) == (6, 3, [])
     assert_close(engine.load_model(run.run_id)(data.x, data.edge_index), engine.replay(run.run_id).logits)
 
 
@@ -94,10 +91,13 @@ def test_the_matrix_is_gcnconvs_on_a_weighted_directed_graph():
 
 def test_sweeps_tuning_and_remedies_act_on_it(deep):
     runs = engine.sweep("karate", [deep, "gcn"], layers=[1, 3], hidden=4, epochs=1, **GIVEN)
-    assert [len(layers_given_edges(engine.load_model(each))) for each in runs.run_id[:2]] == [1, 3] and len(runs) == 4
+    assert [engine.get_run(each).depth for each in runs.run_id] == [1, 3, 1, 3]
     found = engine.tune("karate", deep, trials=3, seeds=1, epochs=2, **GIVEN)
     run = engine.train("karate", deep, **found.attrs["options"])
     assert found.hidden.nunique() > 1 and run.val_score == pytest.approx(found.val_score[0])
+    assert engine.replay(run.run_id).states[1].shape[1] == found.hidden[0]
+    remedied = engine.train("karate", deep, layers=3, hidden=4, epochs=1, normalization="pair", **GIVEN)
+    assert not engine.replay(remedied.run_id).logits.allclose(engine.replay(runs.run_id[1]).logits)
     sick = engine.get_run(runs.run_id[1]).config
     tried = candidates(sick, 3, "over-smoothed")
     assert {each.config["layers"] for each in tried} == {3} and any(each.keeps_layers for each in tried)
@@ -114,7 +114,7 @@ def test_the_command_shows_the_way_out_and_repeats_itself(written):
     told = json.loads(orrery(*command, "--adjacency", "sparse", "--layers", 3, "--json").stdout)
     run = engine.get_run(told["run_id"])
     again = json.loads(orrery(*shlex.split(run.config.command())[1:], "--json").stdout)
-    assert run.config["layers"] == 3 and (again["config"], again["val_score"]) == (told["config"], told["val_score"])
+    assert run.depth == 3 and (again["config"], again["val_score"]) == (told["config"], told["val_score"])
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from playwright.sync_api import expect
 import engine
 from engine.api.queue import submit
 from engine.api.runs import open_store
-from engine.models.calling import layers_given_edges
 from engine.models.own import offered
 from engine.runs.worker import train_next
 from engine.tasks.nodes.config import NodeConfig
@@ -73,7 +72,7 @@ def test_the_form_gives_a_research_models_arguments_their_roles(written, monkeyp
     press(app, "Train")
     work()
     (run,) = (run for run in engine.list_runs() if run.config["model"] == "net.py:Deep")
-    assert run.status == "finished" and len(layers_given_edges(engine.load_model(run.run_id))) == 5
+    assert run.status == "finished" and run.depth == 5
 
 
 def test_the_form_has_the_files_models_and_a_field_for_each_default(serve):
