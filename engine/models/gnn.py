@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import Any, Self, TypedDict
 
 import torch
 from torch import Tensor, nn
@@ -149,6 +149,14 @@ class GNN(nn.Module):
     def decode(self, graph: PreparedGraph, states: Tensor) -> Tensor:
         return states
 
+    def train(self, mode: bool = True) -> Self:
+        """As PyTorch's, which costs a deep model on a small graph a twentieth of its epoch."""
+        parts: list[nn.Module] = [self]
+        for part in parts:
+            vars(part)["training"] = mode
+            parts += (child for child in part._modules.values() if child is not None)
+        return self
+
     @property
     def dropout_rate(self) -> float:
         return self.dropout if self.training else 0.0
@@ -164,7 +172,8 @@ class GNN(nn.Module):
         """These parameters with their own rate or decay, after a group of all the others."""
         own: list[dict[str, Any]] = [{"params": list(parameters), **settings} for parameters, settings in groups]
         apart = {each for group in own for each in group["params"]}
-        return [{"params": [each for each in self.parameters() if each not in apart]}, *own]
+        rest = {"params": [each for each in self.parameters() if each not in apart]}
+        return [rest, *(group for group in own if group["params"])]
 
     def learned_values(self) -> dict[str, float]:
         """Trained scalars that are worth reporting."""

@@ -8,6 +8,7 @@ from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
+from engine.backends.numba.kernels.arguments import Packed
 from engine.backends.numba.kernels.stencil import Drift, Spread, Terms, spread
 from engine.backends.numba.kernels.tiles import parts
 from engine.backends.numba.kernels.upwind import step
@@ -31,6 +32,8 @@ class FusedUpwind:
         diffuses = scheme.weights.diffusion is not None
         self.terms = Terms(inertia, diffusion, transport, scheme.softness, diffuses, scheme.burgers)
         self.directions = None if scheme.directions is None else pattern.oriented(scheme.directions)
+        self.packed = Packed(self.stencil), Packed(self.terms)
+        self.no_drift = Packed(Drift(self.directions, None))
 
     def __call__(self, u: Tensor, previous: Tensor, kernel: Tensor, steering: Tensor | None = None) -> Tensor:
         channels, u, weights = u.shape[1], padded(u), self.scheme.weights
@@ -45,11 +48,8 @@ class FusedUpwind:
         """No state has this block's shape, so each layer gets the same memory, which is still in the cache."""
         z, carried, scaled_g = self.space.empty(3, *u.shape).unbind()
         rows = Spread(z, None if self.scheme.weights.transport is None else carried, None if g is None else scaled_g)
-        spread(*u.shape, self.stencil, self.terms, u, kernel, g, rows)
+        spread(*u.shape, *self.packed, u, kernel, g, rows)
         return rows
-
-    def like(self, u: Tensor, needed_for: object) -> Tensor | None:
-        return None if needed_for is None else self.space.empty(*u.shape)
 
     def add_force(self, out: Tensor, x: Tensor) -> None:
         """The CN force is symmetric, so this serves both directions."""
@@ -70,7 +70,8 @@ class _Step(Function):
         steering: Tensor | None,
         *_: Any,
     ) -> Tensor:
-        out, common = shared.space.empty(*u.shape), (shared.stencil, shared.terms, Drift(shared.directions, steering))
+        drift = shared.no_drift if steering is None else Drift(shared.directions, steering)
+        out, common = shared.space.empty(*u.shape), (*shared.packed, drift)
         step(*u.shape, *common, shared.spread(u, kernel), u, previous, kernel, out)
         shared.add_force(out, u)
         ctx.shared, ctx.common = shared, common
@@ -85,7 +86,8 @@ class _Step(Function):
         *_, of_inertia, of_diffusion, of_transport, of_conductance, of_speed = ctx.needs_input_grad
         by_axis = None if steering is None else u.new_zeros(3 * count, channels)
         by_part = shared.space.empty(count * channels, channels), by_axis, u.new_empty(count, 3)
-        to = Gradients(shared.like(u, u), shared.like(u, previous), *by_part)
+        to_previous = None if previous is None else shared.space.empty(*u.shape)
+        to = Gradients(shared.space.empty(*u.shape), to_previous, *by_part)
         step_gradients(count, u.numel() // count, *ctx.common, rows, Inputs(u, previous, kernel, g), to)
         shared.add_force(to.u, g)
 
@@ -93,8 +95,9 @@ class _Step(Function):
         to_steering = None
         if by_axis is not None:  # each edge was met twice
             to_steering = terms.transport * terms.softness / 4 * by_axis.view(count, 3, channels).sum(dim=0)
-        asked = zip(to.weights.sum(dim=0), (of_inertia, of_diffusion, of_transport), strict=True)
-        to_weights = [each if is_asked else None for each, is_asked in asked]
+        asked = of_inertia, of_diffusion, of_transport
+        sums = to.weights.sum(dim=0).unbind() if any(asked) else asked
+        to_weights = [each if is_asked else None for each, is_asked in zip(sums, asked, strict=True)]
         to_conductance = to_speed = None
         if of_conductance or of_speed:
             to_conductance, to_speed = torch.empty_like(shared.stencil.root), torch.empty_like(shared.stencil.root)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import count
 from typing import Annotated, Any, get_origin, get_type_hints
 
@@ -20,27 +21,30 @@ _SCALARS = {int: (types.int64, "q"), bool: (types.boolean, "q"), float: (types.f
 _WORD = ir.IntType(64)
 
 
+class Packed:
+    """A NamedTuple of arguments that many calls share, checked and turned into words once."""
+
+    def __init__(self, group: Any) -> None:
+        self.group, self.words = group, list[Any]()  # the group keeps the addresses alive
+        _add_words(self.words, group, _dtypes(type(group)))
+
+
 class Layout:
     """The words of some arguments: one for a number, an address and a shape for an array. NamedTuples group them."""
 
     def __init__(self, annotations: Sequence[Any]) -> None:
         self._types = types.Tuple([_numba_type(annotation) for annotation in annotations])
-        self._leaves = list(_leaves(annotations))
-        self._struct = struct.Struct("".join(_SCALARS[leaf][1] if leaf in _SCALARS else "qqq" for leaf in self._leaves))
-        self._dtypes = [None if leaf in _SCALARS else leaf.__metadata__[1] for leaf in self._leaves]
+        codes = (_SCALARS[leaf][1] if leaf in _SCALARS else "qqq" for leaf in _leaves(annotations))
+        self._struct = struct.Struct("".join(codes))
+        self._dtypes = [_dtypes(annotation) for annotation in annotations]
 
     def pack(self, arguments: Sequence[Any]) -> bytes:
         words: list[Any] = []
-        flat = [value for argument in arguments for value in (argument if isinstance(argument, tuple) else (argument,))]
-        for value, dtype in zip(flat, self._dtypes, strict=True):
-            if dtype is None:
-                words.append(value)
-            elif value is None:
-                words += (0, 0, 0)
-            elif value.dtype is dtype and value.is_cpu and value.is_contiguous():
-                words += (value.data_ptr(), (shape := value.shape)[0], shape[-1])
+        for argument, dtypes in zip(arguments, self._dtypes, strict=True):
+            if type(argument) is Packed:
+                words += argument.words
             else:
-                raise TypeError(f"A kernel needs contiguous {dtype} on the CPU, not {value.dtype} on {value.device}.")
+                _add_words(words, argument if isinstance(argument, tuple) else (argument,), dtypes)
         return self._struct.pack(*words)
 
     def unpacker(self) -> Any:
@@ -51,6 +55,24 @@ class Layout:
             return _read(context, builder, self._types, (builder.gep(start, [_WORD(n)]) for n in count()))
 
         return intrinsic(lambda _, address: (self._types(address), generate))
+
+
+def _add_words(words: list[Any], values: Sequence[Any], dtypes: Sequence[torch.dtype | None]) -> None:
+    for value, dtype in zip(values, dtypes, strict=True):
+        if dtype is None:
+            words.append(value)
+        elif value is None:
+            words += (0, 0, 0)
+        elif value.dtype is dtype and value.is_cpu and value.is_contiguous():
+            words += (value.data_ptr(), (shape := value.shape)[0], shape[-1])
+        else:
+            raise TypeError(f"A kernel needs contiguous {dtype} on the CPU, not {value.dtype} on {value.device}.")
+
+
+@cache
+def _dtypes(annotation: Any) -> list[torch.dtype | None]:
+    """None for a number."""
+    return [None if leaf in _SCALARS else leaf.__metadata__[1] for leaf in _leaves([annotation])]
 
 
 def _leaves(annotations: Sequence[Any]) -> Iterator[Any]:
