@@ -6,17 +6,16 @@ from functools import partial
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch_geometric.data import Data
 
 from benchmarks.pyg_models import Stock, stock_model
 from engine.errors import OrreryError
-from engine.models.inputs import Inputs
-from engine.models.network import Classifier, build_network
+from engine.models.building import build_model, model_input
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.trainer import node_trainer
-from engine.tasks.nodes.training import untrained_network
+from engine.tasks.nodes.training import untrained_model
 from engine.training.memory import free_memory
 
 
@@ -26,17 +25,17 @@ class Contender(NamedTuple):
 
 
 def orrery(config: NodeConfig, data: Data, device: torch.device, backend: str = "auto") -> Contender:
-    network = _stirred(untrained_network(config.changed(backend=backend), data, device))
-    trainer = node_trainer(network.settings, network, data)
+    model, graph = untrained_model(config := config.changed(backend=backend), data, device)
+    trainer = node_trainer(config, _stirred(model), graph, data)
     with torch.no_grad():
-        return Contender(lambda: trainer.launch().tolist(), network.eval()())
+        return Contender(lambda: trainer.launch().tolist(), model.eval()(graph))
 
 
 def pyg(
     config: NodeConfig, data: Data, device: torch.device, sparse: bool = False, compiled: bool = False
 ) -> Contender:
     torch.manual_seed(config["seed"])
-    network = _stirred(build_network(config.changed(backend="reference"), Inputs.of(data, False, device)))
+    network = _stirred(build_model(config, model_input(data, False, device), len(data.class_names)))
     model = stock_model(config, copy(data).to(device), network.state_dict(), sparse)
     if compiled:
         model.compile_parts()
@@ -101,7 +100,7 @@ def contenders_for(model: str, device: str) -> list[str]:
     return [name for name in CONTENDERS if not absent.get(name)]
 
 
-def _stirred(network: Classifier) -> Classifier:
+def _stirred(network: nn.Module) -> nn.Module:
     """Weights that start at zero would hide their terms from the check that the contenders agree."""
     generator = torch.Generator().manual_seed(0)
     for weight in (each.data for each in network.parameters() if not each.any()):

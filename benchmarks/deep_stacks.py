@@ -13,7 +13,7 @@ from engine.figures.tables import table_markdown
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.scores import score
 from engine.tasks.nodes.trainer import node_trainer
-from engine.tasks.nodes.training import untrained_network
+from engine.tasks.nodes.training import untrained_model
 from engine.training.config import RunConfig
 from engine.training.loop import run_epochs
 
@@ -22,12 +22,12 @@ GENTLE = {"normalize_features": False, "dropout": 0.0, "lr": 0.001, "patience": 
 
 def accuracy_from_orthogonal_weights(usual: RunConfig) -> float:
     data = load(config := NodeConfig.resolve({**usual, **GENTLE}))
-    network = untrained_network(config, data, torch.device("cpu"))
-    for weight in network.get_submodule("maps").parameters():
-        nn.init.orthogonal_(weight, nn.init.calculate_gain("relu"))
-    run_epochs(node_trainer(config, network, data))
+    model, graph = untrained_model(config, data, torch.device("cpu"))
+    for lin in (part for part in model.get_submodule("convs").modules() if isinstance(part, nn.Linear)):
+        nn.init.orthogonal_(lin.weight, nn.init.calculate_gain("relu"))
+    run_epochs(node_trainer(config, model, graph, data))
     with torch.no_grad():
-        return 100 * score("accuracy", network.eval()(), data, data.test_mask)
+        return 100 * score("accuracy", model.eval()(graph), data, data.test_mask)
 
 
 def main() -> None:

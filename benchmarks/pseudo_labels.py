@@ -10,15 +10,15 @@ import torch
 from torch import Tensor
 
 from engine.data.loading import load
-from engine.dynamics.signed import SignedGraph
 from engine.experiments.statistics import paired
 from engine.figures.summaries import with_interval
 from engine.figures.tables import table_markdown
-from engine.models.network import Classifier
+from engine.models.gnn import GNN
+from engine.nn.prepared import PreparedGraph
 from engine.options import Settings
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.trainer import node_trainer
-from engine.tasks.nodes.training import untrained_network
+from engine.tasks.nodes.training import untrained_model
 from engine.training.loop import run_epochs
 
 SEEDS = 4
@@ -40,36 +40,33 @@ VARIANTS: dict[str, tuple[Settings, float | None]] = {
 }
 
 
-def join_by_predictions(network: Classifier, confidence: float) -> None:
+def join_by_predictions(model: GNN, confidence: float) -> None:
     """A first pass predicts. Then each node whose label is not shown joins by its prediction, if that is confident."""
-    wiring, forward, labelled = network.wiring, network.forward, network.wiring.signed_graph
+    run, wired = model.run, model.wired
 
-    def twice(shown: Tensor | None = None) -> Tensor:
-        was_training, signed = network.training, labelled(shown)
-        edges = signed.collapsing
+    def twice(graph: PreparedGraph, x: Tensor) -> Tensor:
+        was_training, labelled = model.training, wired(graph)
+        edges = labelled.signed.collapsing
         assert edges is not None
-        network.eval()
+        model.eval()
         with torch.no_grad():
-            chance, classes = on(signed, shown).softmax(dim=1).max(dim=1)
-        network.train(was_training)
+            chance, classes = run(labelled, x)[: len(x)].softmax(dim=1).max(dim=1)
+        model.train(was_training)
         known, joined = edges.members[edges.joined > 0], (chance > confidence).float()
         classes[known], joined[known] = edges.member_class[edges.joined > 0], 1
         everyone = replace(edges, members=torch.arange(len(classes)), member_class=classes, joined=joined)
-        return on(replace(signed, collapsing=everyone), shown)
+        return run(replace(labelled, signed=replace(labelled.signed, collapsing=everyone)), x)
 
-    def on(signed: SignedGraph, shown: Tensor | None) -> Tensor:
-        wiring.signed_graph = lambda shown: signed  # type: ignore[method-assign]
-        return forward(shown)
-
-    network.forward = twice
+    model.run, model.wired = twice, lambda graph: graph  # type: ignore[method-assign]
 
 
 def validation_score(settings: Settings, confidence: float | None) -> float:
     data = load(config := NodeConfig.resolve(settings))
-    network = untrained_network(config, data, torch.device("cpu"))
+    model, graph = untrained_model(config, data, torch.device("cpu"))
     if confidence:
-        join_by_predictions(network, confidence)
-    best = run_epochs(node_trainer(config, network, data)).best
+        assert isinstance(model, GNN)
+        join_by_predictions(model, confidence)
+    best = run_epochs(node_trainer(config, model, graph, data)).best
     return 100 * best.val_score if best else 0.0
 
 

@@ -10,6 +10,7 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import add_self_loops, degree, scatter, to_torch_csr_tensor
 
 from benchmarks.pyg_layers import Convolution, SignedAttention, Transport
+from engine.nn.pde_layer import MIXING_SCALE
 from engine.options import Settings
 
 
@@ -59,17 +60,18 @@ class GCN(Stock):
         return self.drop(self.x) @ self.w["encoder"]
 
     def layer(self, h: Tensor) -> Tensor:
-        return (self.convolve(h, *self.adjacency) + self.w["biases_0"]).relu()
+        return (self.convolve(h, *self.adjacency) + self.w["convs_0_bias"]).relu()
 
     def closing(self, u: Tensor) -> Tensor:
-        return self.convolve(self.drop(u) @ self.w["maps_0_weight"].T, *self.adjacency) + self.w["biases_1"]
+        return self.convolve(self.drop(u) @ self.w["convs_1_lin_weight"].T, *self.adjacency) + self.w["convs_1_bias"]
 
 
 class ResidualGCN(Stock):
     """With a layer norm."""
 
     def forward(self) -> Tensor:
-        h, names = self.opening(), ("maps_{}_weight", "biases_{}", "remedies_{}_norm_weight", "remedies_{}_norm_bias")
+        h = self.opening()
+        names = "convs_{}_lin_weight", "convs_{}_bias", "remedies_{}_norm_weight", "remedies_{}_norm_bias"
         for number in range(self.depth):
             h = self.layer(h, *(self.w[name.format(number)] for name in names))
         return self.closing(h)
@@ -94,7 +96,7 @@ class MixADR(Stock):
     def forward(self) -> Tensor:
         u = self.opening()
         for number in range(self.depth):
-            u = self.layer(u, *(self.w[f"steps_{number}_{part}"] for part in self.PARTS))
+            u = self.layer(u, *(self.w[f"convs_{number}_adr_{part}"] for part in self.PARTS))
         return self.closing(u)
 
     def opening(self) -> Tensor:
@@ -143,7 +145,7 @@ class UY(Stock):
 
     def layer(self, u: Tensor, edges: Tensor, weight: Tensor | None) -> Tensor:
         if self.settings["model"] == "uygat":
-            moved = self.attend(u, edges, weight, self.w["coupling_query"], self.w["coupling_key"])
+            moved = self.attend(u, edges, weight, self.w["conv_coupling_query"], self.w["conv_coupling_key"])
         else:
             moved = self.convolve(u, edges, weight)
         return u.lerp(moved, self.settings["step"])
@@ -154,8 +156,13 @@ class UY(Stock):
 
 
 class PDE(Stock):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    """It trains the matrices K themselves, and one α."""
+
+    def __init__(self, settings: Settings, data: Data, weights: dict[str, Tensor], sparse: bool) -> None:
+        mixings = torch.stack([weights[f"convs.{number}.mixing"] for number in range(settings["layers"])])
+        own = {name: x for name, x in weights.items() if not name.startswith("convs.") or name == "convs.0.alpha_logit"}
+        kernels = torch.eye(settings["hidden"]).to(mixings) + MIXING_SCALE * mixings
+        super().__init__(settings, data, own | {"kernels": kernels}, sparse)
         self.transport = Transport()
 
     def forward(self) -> Tensor:
@@ -173,7 +180,7 @@ class PDE(Stock):
         leaving = self.scale * self.transport(self.scale * carried, self.scale * z, self.edge_index)
         if model in ("advection", "burgers"):
             return u - h * leaving
-        alpha = self.w["logits_alpha"].sigmoid()
+        alpha = self.w["convs_0_alpha_logit"].sigmoid()
         mixed = u - (1 - alpha) * h**2 * (z - self.convolve(z, *self.adjacency)) @ kernel.T - alpha * h * leaving
         return mixed + (1 - alpha) * (u - previous) if model == "mix-aw" else mixed
 

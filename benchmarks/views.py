@@ -21,8 +21,7 @@ from engine.analysis.measures import measure
 from engine.analysis.spectrum import eigenvector, spectrum
 from engine.analysis.trajectories import trace
 from engine.data.sampling import sample_graph
-from engine.models.inputs import Inputs
-from engine.models.network import build_network
+from engine.models.building import build_model, model_input
 from engine.tasks.forward_pass import ForwardPass
 from tests.browser import served
 
@@ -80,7 +79,8 @@ def large_table() -> Iterator[str]:
     case = Case(ARXIV_SIZE, "mix-ad", 64)
     data = case.data()
     torch.manual_seed(0)
-    forward_pass = ForwardPass.of_network(build_network(case.config(), Inputs.of(data, normalized=False)).eval(), data)
+    config, graph = case.config(), model_input(data, normalize_features=False)
+    forward_pass = ForwardPass.of_model(build_model(config, graph, len(data.class_names)).eval(), graph, data, config)
     views: dict[str, Callable[[], object]] = {
         "Measures": lambda: measure(forward_pass),
         "Trajectories": lambda: trace(forward_pass),

@@ -17,7 +17,7 @@ ONE_OF_EACH_OPERATOR = [
 
 
 def trainer_of(network, data):
-    return node_trainer(network.settings, network, data)
+    return node_trainer(network.settings, network, network.graph, data)
 
 
 def scores(network, data, epochs):
@@ -33,7 +33,8 @@ def check_it_trains_like_the_reference(settings, backend, device):
     on_cpu = network_on(data, **settings, **fixed, backend="reference")
     on_device = network_on(data, device, **settings, **fixed, backend=backend)
     on_device.load_state_dict(on_cpu.state_dict())
-    on_cpu.wiring.masking = on_device.wiring.masking = False  # LEGNN has no option for it
+    if on_cpu.wiring is not None:
+        on_cpu.wiring.masking = on_device.wiring.masking = False  # LEGNN has no option for it
     losses = [scores(network, data, 8)[:, ::2] for network in (on_device, on_cpu)]
     assert_close(*losses, rtol=0.02, atol=0.02)
 

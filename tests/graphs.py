@@ -11,6 +11,7 @@ from engine.dynamics.signed import SignedGraph
 from engine.models.baselines.specs import BASELINES
 from engine.models.building import build_model, model_input
 from engine.nn.marks import listening
+from engine.tasks.forward_pass import ForwardPass
 from engine.tasks.nodes.config import NodeConfig
 
 CLASSES = 3
@@ -65,6 +66,23 @@ def states_of(network):
     with listening(lambda x: states.append(x) or x):
         network()
     return states
+
+
+def prepared(network):
+    """Its graph, as its layers are given it."""
+    graph = network.graph
+    return network.wired(network.prepare(graph.x, graph.edge_index, graph.edge_weight))
+
+
+def in_training(network):
+    """With the labels that it shows drawn anew, as for a step."""
+    if network.wiring is not None:
+        network.wiring.sample_label_mask(network.encoder)
+    return network.train()
+
+
+def pass_of(network, data):
+    return ForwardPass.of_model(network, network.graph, data, network.settings)
 
 
 VARIANTS = [

@@ -8,20 +8,20 @@ from engine.api.flow import follow_flow
 from engine.api.layers import RunAtEpoch
 from engine.figures.flow import flow_figure, flow_note
 from engine.figures.tables import figure_csv
-from tests.graphs import data_of, network_on
+from tests.graphs import data_of, network_on, prepared, states_of
 
 
 @pytest.mark.parametrize("velocity", ["downhill", "learned"])
 def test_the_arrows_are_the_mass_that_each_node_gains(velocity):
-    data, states = data_of(nx.karate_club_graph()), []
+    data = data_of(nx.karate_club_graph())
     network = network_on(data, model="advection", velocity=velocity, cns_per_class=0).eval()
-    network(watch=states.append)
-    found = flow.trace_flow(network, flow.region_about(data, 5), 2)
+    states, scale = states_of(network), prepared(network).signed.graph.scale
+    found = flow.trace_flow(network, network.graph, flow.region_about(data, 5), 2)
     gained, (first, second) = np.zeros(34), found.region.sample.edges.T
     np.add.at(gained, second, found.flux[1])
     np.subtract.at(gained, first, found.flux[1])
     assert gained.any()
-    assert gained == pytest.approx(((states[2] - states[1]) / network.wiring.graph.scale)[:, 2].detach(), abs=1e-5)
+    assert gained == pytest.approx(((states[2] - states[1]) / scale)[:, 2].detach(), abs=1e-5)
 
 
 def test_a_region_keeps_to_its_limits_and_holds_the_nearest_nodes():

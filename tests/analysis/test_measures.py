@@ -11,14 +11,16 @@ from sklearn.metrics import calinski_harabasz_score
 from torch.nn.functional import cross_entropy
 
 from engine.analysis import energy, information, measures
+from engine.nn.marks import listening
 from engine.tasks.forward_pass import ForwardPass
+from engine.tasks.nodes.training import untrained_model
 from engine.training import memory
 from tests import dense
-from tests.graphs import VARIANTS, network_on, random_data, random_graph, random_signed, variant_name
+from tests.graphs import VARIANTS, network_on, pass_of, random_data, random_graph, random_signed, variant_name
 
 
 def measured(data, **settings):
-    return measures.measure(ForwardPass.of_network(network_on(data, **settings).eval(), data))
+    return measures.measure(pass_of(network_on(data, **settings).eval(), data))
 
 
 def test_dirichlet_energy_is_the_laplacians_quadratic_form():
@@ -78,10 +80,13 @@ def test_norm_mass_and_gradient_of_a_network(recomputed, monkeypatch):
     monkeypatch.setattr(memory, "RECOMPUTE_ABOVE", 0 if recomputed else math.inf)
     data, states = random_data(), []
     plain = network_on(data, model="mix-aw", layers=16, backend="reference").eval()
-    loss = cross_entropy(plain(watch=states.append)[data.train_mask], data.y[data.train_mask])
-    network = network_on(data, model="mix-aw", layers=16).eval()
-    layers = measures.measure(ForwardPass.of_network(network, data)).layers
-    assert bool(network.segment) is recomputed and all(weight.grad is None for weight in network.parameters())
+    with listening(lambda x: states.append(x) or x):
+        loss = cross_entropy(plain()[data.train_mask], data.y[data.train_mask])
+    config = plain.settings.changed(backend="auto", normalize_features=False)
+    network, graph = untrained_model(config, data, torch.device("cpu"))
+    network.load_state_dict(plain.state_dict())
+    layers = measures.measure(ForwardPass.of_model(network, graph, data, config)).layers
+    assert bool(network.checkpoint_every) is recomputed and all(weight.grad is None for weight in network.parameters())
     root_degree = (data.edge_index[0].bincount(minlength=30) + 1).sqrt()
     for layer, state, gradient in zip(layers, states, torch.autograd.grad(loss, states), strict=True):
         assert layer.gradient_norm == pytest.approx(gradient.norm().item(), rel=1e-3)

@@ -9,7 +9,7 @@ from engine.analysis.worlds import WORLDS, barbell, ring
 from engine.api.sandbox import MIXES, mix_limit, simulate_mix
 from engine.figures.sandbox import mix_formula, mix_panels, mix_titles
 from tests import dense
-from tests.graphs import network_on, random_data
+from tests.graphs import network_on, prepared, random_data, states_of
 
 PAIRS = pytest.mark.parametrize("pair", MIXES, ids="-".join)
 
@@ -43,13 +43,14 @@ def test_a_mix_is_the_weighted_sum_of_its_parts_dense_steps(pair):
 
 @pytest.mark.parametrize("model", ["mix-ad", "mix-aw", "mix-dw"])
 def test_a_mix_takes_the_steps_of_the_model_whose_k_is_one(model):
-    network, states = network_on(random_data(dtype=torch.float64), model=model, hidden=1, alpha=0.35, step=0.3), []
+    network = network_on(random_data(dtype=torch.float64), model=model, hidden=1, alpha=0.35, step=0.3)
     with torch.no_grad():
-        network.kernels.fill_(1)
+        for conv in network.convs:
+            conv.mixing.zero_()
         network.encoder.abs_()
         network.encoder_bias.fill_(0.1)
-        network.eval()(watch=states.append)
-    run = simulate(network.wiring.graph, model, states[0], None, 0.3, 3, 0.35)
+        states = states_of(network.eval())
+    run = simulate(prepared(network).signed.graph, model, states[0], None, 0.3, 3, 0.35)
     assert states[0].std() > 0 and run.values == pytest.approx(torch.stack(states)[..., 0].numpy())
 
 

@@ -19,12 +19,11 @@ from engine.data.sampling import sample_graph
 from engine.figures.graph import balance_figure, graph_figure
 from engine.figures.player import FULL_SCALE, trajectory_panel
 from engine.figures.trails import trails_figure
-from engine.tasks.forward_pass import ForwardPass
-from tests.graphs import network_on, random_data
+from tests.graphs import network_on, pass_of, random_data, states_of
 
 
 def traced(data, **settings):
-    return trajectories.trace(ForwardPass.of_network(network_on(data, **settings).eval(), data), "feature space")
+    return trajectories.trace(pass_of(network_on(data, **settings).eval(), data), "feature space")
 
 
 def test_the_projection_is_scikit_learns_up_to_signs():
@@ -38,8 +37,7 @@ def test_aligning_undoes_a_rotation_and_keeps_the_size():
 
 
 def test_layers_in_one_basis_share_one_projection():
-    data, states = random_data(), []
-    network_on(data, model="mix-ad").eval()(watch=states.append)
+    states = states_of(network_on(data := random_data(), model="mix-ad").eval())
     paths = traced(data, model="mix-ad")
     stacked = torch.cat(states).detach().double()
     affine = torch.cat([stacked, stacked.new_ones(len(stacked), 1)], dim=1).numpy()
@@ -85,10 +83,9 @@ def test_every_node_is_drawn_at_a_place_of_its_own_and_names_stay_text(density):
 
 
 def test_points_are_coloured_by_prediction_error_or_channel():
-    data, states = random_data(), []
-    network = network_on(data, model="gcn").eval()
-    predicted = network(watch=states.append).argmax(dim=1)
-    paths = trajectories.trace(forward_pass := ForwardPass.of_network(network, data))
+    network = network_on(data := random_data(), model="gcn").eval()
+    states, predicted = states_of(network), network().argmax(dim=1)
+    paths = trajectories.trace(forward_pass := pass_of(network, data))
     groups = {
         group["name"]: group["points"]
         for colouring in ("prediction", "error")

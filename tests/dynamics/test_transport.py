@@ -12,9 +12,10 @@ from engine.dynamics.backend import Backend
 from engine.dynamics.signed import SignedGraph
 from engine.dynamics.transport import transport, transport_flux
 from engine.figures.captions import model_caption
+from engine.nn.pde_layer import MIXING_SCALE
 from engine.tasks.nodes.config import NodeConfig
 from tests import dense
-from tests.graphs import network_on, random_data, random_graph
+from tests.graphs import network_on, prepared, random_data, random_graph, states_of
 from tests.strategies import graphs
 
 
@@ -58,11 +59,14 @@ def test_at_any_amplitude_it_conserves_mass_and_makes_nothing_negative(backend, 
 
 def shaken(**settings):
     """A network with no parameter left at its start, its graph, and its states."""
-    network, states = network_on(random_data(dtype=torch.float64), **settings).eval().requires_grad_(False), []
+    network = network_on(random_data(dtype=torch.float64), **settings).eval().requires_grad_(False)
     for parameter in network.parameters():
         parameter += 0.3 * torch.randn_like(parameter)
-    network(watch=states.append)
-    return network, network.wiring.graph, states
+    return network, prepared(network).signed.graph, states_of(network)
+
+
+def kernel_of(conv):
+    return torch.eye(conv.channels) + MIXING_SCALE * conv.mixing
 
 
 def reacted(reaction, w, u):
@@ -74,7 +78,7 @@ def reacted(reaction, w, u):
 @pytest.mark.parametrize("reaction", ["replace", "add"])
 def test_mix_adr_diffuses_transports_and_reacts(reaction):
     network, graph, (_, u, after, _) = shaken(model="mix-adr", reaction=reaction, cns_per_class=1)
-    signed, step = network.wiring.signed_graph(None), network.steps[1]
+    signed, step = prepared(network).signed, network.convs[1].adr
     matrix = dense.normalized(dense.own_edges(signed) + dense.block_of(signed))
     w = u + step.diffusivity.sigmoid() * (matrix @ u - u)
     w = transported(graph, w, u @ step.velocity.maps[0] + step.velocity.release, u @ step.velocity.maps[1])
@@ -89,7 +93,8 @@ def test_the_gcn_has_the_same_reaction():
 
 def test_another_pde_takes_the_learned_velocity_and_the_reaction():
     network, graph, (_, u, after, _) = shaken(model="mix-ad", velocity="learned", reaction="add", alpha=0.3, step=0.5)
-    gradient, kernel, velocity = dense.gradient_and_average(graph)[0], network.kernels[1], network.velocities[1]
+    gradient, kernel = dense.gradient_and_average(graph)[0], kernel_of(network.convs[1])
+    velocity = network.convs[1].velocity
     leaving = u - transported(graph, u, u @ velocity.maps[0] + velocity.release, u @ velocity.maps[1])
     w = u - 0.7 * 0.25 * gradient.T @ gradient @ u @ kernel @ kernel.T - 0.3 * 0.5 * leaving
     assert_close(after, u + reacted(network.reactions[1], w, u))
@@ -99,9 +104,9 @@ def test_another_pde_takes_the_learned_velocity_and_the_reaction():
 @pytest.mark.parametrize("model", ["advection", "burgers", "mix-adr"])
 def test_a_networks_flux_accounts_for_all_that_its_transport_changes(model, velocity):
     network, graph, (_, u, after, _) = shaken(model=model, velocity=velocity, reaction="none")
-    flux, w = network.flux(1, u), u
+    flux, w = network.convs[1].flux(prepared(network), u), u
     if model == "mix-adr":
-        w = u.lerp(SignedGraph(graph, graph.weight).propagate(u), network.steps[1].diffusivity.sigmoid())
+        w = u.lerp(SignedGraph(graph, graph.weight).propagate(u), network.convs[1].adr.diffusivity.sigmoid())
     assert flux.any()
     assert_close((after - w) / graph.scale, graph.collect(flux, graph.target) - graph.collect(flux, graph.source))
 
@@ -116,7 +121,7 @@ def test_a_networks_flux_accounts_for_all_that_its_transport_changes(model, velo
 )
 def test_the_activation_stands_inside_the_wave_term(settings, activate):
     network, graph, (before, u, after, _) = shaken(model="wave", step=0.5, **settings)
-    gradient, kernel = dense.gradient_and_average(graph)[0], network.kernels[1]
+    gradient, kernel = dense.gradient_and_average(graph)[0], kernel_of(network.convs[1])
     assert_close(after, 2 * u - before - 0.25 * gradient.T @ activate(gradient @ u @ kernel) @ kernel.T)
 
 

@@ -12,7 +12,7 @@ from torch_geometric.utils import to_dense_adj
 from engine.dynamics.neighbourhoods import jost_liu_curvature
 from engine.models.baselines.isomap import isomap
 from tests import dense
-from tests.graphs import CLASSES, data_of, network_on, random_data
+from tests.graphs import CLASSES, data_of, network_on, prepared, random_data, states_of
 
 SIZE = 30
 
@@ -42,17 +42,17 @@ def normalised(matrix):
 
 def test_sage(data):
     network, h = shaken(data, "sage")[0], data.x
-    for number, weight in enumerate([network.encoder.T, *(each.weight for each in network.maps)]):
+    for number, weight in enumerate([network.encoder.T, *(each.lin.weight for each in network.convs[1:])]):
         theirs = SAGEConv(weight.shape[1], len(weight) // 2).double()
         theirs.lin_r.weight.data, theirs.lin_l.weight.data = weight.chunk(2)
-        theirs.lin_l.bias.data = network.biases[number]
+        theirs.lin_l.bias.data = network.convs[number].bias
         h = theirs(h.relu() if number else h, data.edge_index)
     assert_close(network(), h)
 
 
 def test_gin(data):
     network, h = shaken(data, "gin")
-    for number, ours in enumerate(network.convolutions):
+    for number, ours in enumerate(network.convs):
         theirs = GINConv(torch.nn.Identity(), eps=ours.eps.item()).double()
         h = ours.nn(theirs(h.relu() if number else h, data.edge_index))
     assert_close(network(), h, rtol=1e-5, atol=1e-5)
@@ -74,7 +74,7 @@ def test_gprgnn_starts_as_appnp_and_is_a_polynomial(data):
 def test_gcnii(data, model):
     network, h = shaken(data, model, restart=0.2, mixing=0.7)
     h = first = h.relu()
-    for number, ours in enumerate(network.convolutions, start=1):
+    for number, ours in enumerate(network.convs, start=1):
         theirs = GCN2Conv(8, 0.2, 0.7, number, shared_weights=model == "gcnii").double()
         theirs.load_state_dict(ours.state_dict())
         h = theirs(h, first, data.edge_index).relu()
@@ -97,14 +97,14 @@ def test_h2gcn(data):
 
 
 def test_legnn_joins_only_the_shown_labels(data):
-    network, h = shaken(data, "legnn", layers=2)
-    members, shown = data.train_mask.nonzero().flatten(), network.wiring.draw_roles()[0]
+    network, h = shaken(data, "legnn", layers=2, dropout=0)
+    members, shown = data.train_mask.nonzero().flatten(), 1 - network.wiring.sample_label_mask(h)
     matrix = torch.zeros(SIZE + CLASSES, SIZE + CLASSES).double()
     matrix[members, SIZE + data.y[members]] = shown
     matrix = matrix + matrix.T
     matrix[:SIZE, :SIZE] = adjacency(data)
-    h = (normalised(matrix) @ torch.cat([h, network.wiring.features]) + network.biases[0]).relu()
-    assert_close(network(shown), (normalised(matrix) @ network.maps[0](h) + network.biases[1])[:SIZE])
+    h = (normalised(matrix) @ torch.cat([h, network.wiring.features]) + network.convs[0].bias).relu()
+    assert_close(network.train()(), (normalised(matrix) @ network.convs[1].lin(h) + network.convs[1].bias)[:SIZE])
     assert shown.sum() == len(members) // 2
 
 
@@ -118,8 +118,8 @@ def test_grand(data):
 
 
 def test_acmp_follows_its_equation_as_the_step_shrinks(data):
-    (network, u), states = shaken(data, "acmp", step=0.0001, layers=1, repulsion=0.3), []
-    network(watch=states.append)
+    network, u = shaken(data, "acmp", step=0.0001, layers=1, repulsion=0.3)
+    states = states_of(network)
     weights = (normalised(adjacency(data)) - 0.3) * adjacency(data)
     force = torch.einsum("ij,ijc->ic", weights, u[None] - u[:, None])
     expected = network.coupling.sigmoid() * force + network.well.sigmoid() * u * (1 - u**2)
@@ -145,15 +145,17 @@ def test_rewiring_stops_at_evaluation(data, model):
 
 
 def test_dropedge_drops_its_share():
-    wiring = network_on(random_data(300), model="dropedge", edge_dropout=0.3).train().wiring
-    assert wiring.signed_graph(None).weight.mean().item() == pytest.approx(0.7, abs=0.02)
+    network = network_on(random_data(300), model="dropedge", edge_dropout=0.3).train()
+    assert prepared(network).signed.weight.mean().item() == pytest.approx(0.7, abs=0.02)
 
 
 def test_sjlr_drops_curved_edges_and_adds_new_ones_across_a_bottleneck():
     graph = nx.barbell_graph(8, 0)
     network = network_on(data_of(graph), model="sjlr", edge_dropout=0.3, edge_addition=0.05, curvature_share=1)
-    weights = torch.stack([network.rewired(torch.rand(16, 8)) for _ in range(300)])
-    edges, own = list(zip(network.listed.source.tolist(), network.listed.target.tolist(), strict=True)), graph.size()
+    candidates = network.candidates(prepared(network).signed.graph)
+    listed = candidates.listed
+    weights = torch.stack([network.rewired(candidates, torch.rand(16, 8)) for _ in range(300)])
+    edges, own = list(zip(listed.source.tolist(), listed.target.tolist(), strict=True)), graph.size()
     assert (weights[:, :own].sum(dim=1) == own - round(0.3 * own)).all()
     assert weights[:, :own].mean(dim=0).argmax() == edges.index((7, 8))
     assert edges[own:] and all(i < 8 <= j and nx.shortest_path_length(graph, i, j) == 2 for i, j in edges[own:])
@@ -165,9 +167,9 @@ def test_the_curvature_is_olliviers_on_cliques_rings_and_trees(degrees, shared, 
 
 
 def test_shuffled_labels_reach_the_edges_and_not_the_loss(data):
-    wiring = network_on(data, model="uygcn", shuffle_cn_labels=True).wiring
-    wired, true = wiring.signed_graph(None).collapsing.member_class, data.y[data.train_mask]
-    assert wiring.member_class.equal(true) and not wired.equal(true) and wired.bincount().equal(true.bincount())
+    wiring = (network := network_on(data, model="uygcn", shuffle_cn_labels=True)).wiring
+    wired, true = prepared(network).signed.collapsing.member_class, data.y[data.train_mask]
+    assert wiring.train_class.equal(true) and not wired.equal(true) and wired.bincount().equal(true.bincount())
 
 
 def test_a_flow_rectified_afterwards(data):
@@ -186,17 +188,15 @@ def test_h2gcn_with_its_authors_normalisation(data):
 
 def test_without_input_dropout_the_first_states_are_those_of_evaluation(data):
     for input_dropout in (False, True):
-        network, states = network_on(data, model="h2gcn", layers=1, input_dropout=input_dropout), []
-        for mode in (True, False):
-            network.train(mode)(watch=states.append)
-        assert states[0].equal(states[2]) is not input_dropout
+        network = network_on(data, model="h2gcn", layers=1, input_dropout=input_dropout)
+        assert states_of(network.train())[0].equal(states_of(network.eval())[0]) is not input_dropout
 
 
 def test_legnn_weighs_the_node_itself(data):
     network, h = shaken(data, "legnn", layers=1, self_weight=True, edge_attention=False)
     sent, kept = torch.cat([h, network.wiring.features]).chunk(2, dim=1)
-    matrix = normalised(dense.own_edges(network.wiring.signed_graph(None)))
-    assert_close(network(), (matrix @ sent + kept + network.biases[0])[:SIZE])
+    matrix = normalised(dense.own_edges(prepared(network).signed))
+    assert_close(network(), (matrix @ sent + kept + network.convs[0].bias)[:SIZE])
 
 
 def test_acmp_with_attention_and_a_source(data):
@@ -211,7 +211,10 @@ def test_acmp_with_attention_and_a_source(data):
 def test_repulsion_gnn_pushes_a_node_from_the_other_predicted_classes(data):
     data.x = torch.randn_like(data.x) * 5
     network, z = shaken(data, "repulsion-gnn", layers=1, hyper_repulsion=0.7)
-    expected, groups = normalised(adjacency(data)) @ z + network.biases[0], (z + network.biases[0]).argmax(dim=1)
+    expected, groups = (
+        normalised(adjacency(data)) @ z + network.convs[0].bias,
+        (z + network.convs[0].bias).argmax(dim=1),
+    )
     assert len(groups.unique()) > 1
     for node in range(SIZE):
         offsets = [z[node] - z[groups == other].mean(dim=0) for other in groups.unique() if other != groups[node]]
@@ -228,7 +231,7 @@ def test_geom_gcn_takes_a_mean_for_each_kind_of_neighbour_and_quadrant(data):
     kinds = [*(kind & (quadrant == place) for kind in (linked, near) for place in range(4)), torch.eye(SIZE)]
     means = [kind.double() / kind.sum(dim=1, keepdim=True).clamp_min(1) for kind in kinds]
     expected = torch.stack([mean @ part for mean, part in zip(means, z.chunk(9, dim=1), strict=True)]).mean(dim=0)
-    assert_close(network(), expected + network.biases[0])
+    assert_close(network(), expected + network.convs[0].bias)
 
 
 def test_geom_gcn_takes_its_plane_from_the_stored_weights(data):

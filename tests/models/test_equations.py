@@ -7,18 +7,12 @@ from torch_geometric.nn import GATConv, GCNConv
 from torch_geometric.utils import to_dense_adj
 
 from tests import dense
-from tests.graphs import CLASSES, network_on, random_data
+from tests.graphs import CLASSES, network_on, prepared, random_data, states_of
 
 
 @pytest.fixture
 def data():
     return random_data(dtype=torch.float64)
-
-
-def states_of(network, shown=None):
-    states = []
-    network.eval()(shown, watch=states.append)
-    return states
 
 
 def with_cns(data, per_class, linked=False, hidden=()):
@@ -33,17 +27,17 @@ def with_cns(data, per_class, linked=False, hidden=()):
 
 def test_gcn_is_pygs(data):
     network, h = network_on(data, model="gcn").eval(), data.x
-    for number, weight in enumerate([network.encoder.T, *(layer.weight for layer in network.maps)]):
+    for number, weight in enumerate([network.encoder.T, *(conv.lin.weight for conv in network.convs[1:])]):
         layer = GCNConv(*weight.T.shape).double()
-        layer.load_state_dict({"lin.weight": weight, "bias": network.biases[number].data.normal_()})
+        layer.load_state_dict({"lin.weight": weight, "bias": network.convs[number].bias.data.normal_()})
         h = layer(h.relu() if number else h, data.edge_index)
     assert_close(network(), h)
 
 
 def test_gat_is_pygs(data):
     network, h = network_on(data, model="gat", heads=2).eval(), data.x
-    for number, weight in enumerate([network.encoder.T, *(layer.weight for layer in network.maps)]):
-        attention, bias = network.attentions[number], network.biases[number].data.normal_()
+    for number, weight in enumerate([network.encoder.T, *(conv.lin.weight for conv in network.convs[1:])]):
+        attention, bias = network.convs[number].attention, network.convs[number].bias.data.normal_()
         layer = GATConv(weight.shape[1], len(weight) // attention.heads, attention.heads).double()
         vectors = {"att_dst": attention.query[None], "att_src": attention.key[None]}
         layer.load_state_dict({"lin.weight": weight, "bias": bias, **vectors})
@@ -60,9 +54,9 @@ def test_the_mlp_ignores_the_edges(data):
 @pytest.mark.parametrize("linked", [False, True])
 def test_uygcn_layer(data, linked):
     network = network_on(data, model="uygcn", form="layers", cns_per_class=2, link_cns=linked)
-    _, before, after, _ = states_of(network)
+    _, before, after, _ = states_of(network.eval())
     adjacency = dense.normalized(with_cns(data, 2, linked))
-    assert_close(after, network.maps_out[1]((adjacency @ network.maps_in[0](before)).relu()))
+    assert_close(after, network.convs[1].lin_out((adjacency @ network.convs[1].lin_in(before)).relu()))
 
 
 @pytest.mark.parametrize("laplacian", ["absolute", "signed"])
@@ -70,10 +64,10 @@ def test_uygcn_layer(data, linked):
 def test_flow_step(data, laplacian, attention):
     model = {"model": "uygat", "attention": attention} if attention else {"model": "uygcn"}
     network = network_on(data, **model, form="flow", cns_per_class=2, laplacian=laplacian, step=0.4, delta=1.5)
-    _, u, after, _ = states_of(network)
+    _, u, after, _ = states_of(network.eval())
     matrix = dense.normalized(adjacency := with_cns(data, 2))
     if attention:
-        query, key = u @ network.coupling.query[0], u @ network.coupling.key[0]
+        query, key = u @ network.conv.coupling.query[0], u @ network.conv.coupling.key[0]
         matrix = dense.attention(adjacency, query, key, attention == "product")
     pairwise = (matrix[:, :, None] * (u[None] - u[:, None])).sum(dim=1)
     v = u + 0.4 * (matrix @ u - u if laplacian == "absolute" else pairwise)
@@ -82,24 +76,23 @@ def test_flow_step(data, laplacian, attention):
 
 @pytest.mark.parametrize("label_edges", ["signed", "literal"])
 def test_label_signed_edges_use_only_the_labels_that_are_shown(data, label_edges):
-    network = network_on(data, model="uygcn", cns_per_class=1, label_edges=label_edges, step=1, delta=0)
-    shown, _ = network.wiring.draw_roles()
-    hidden = network.wiring.members[shown == 0]
+    network = network_on(data, model="uygcn", cns_per_class=1, label_edges=label_edges, step=1, delta=0, dropout=0)
+    hidden = network.wiring.train_index[network.wiring.sample_label_mask(data.x) > 0]
     known = data.train_mask.index_fill(0, hidden, False)
     signs = torch.where(data.y[:, None] == data.y, 1, -1).where(known[:, None] & known, int(label_edges == "signed"))
     adjacency = with_cns(data, 1, hidden=hidden.tolist())
     adjacency[:30, :30] *= signs
-    u, after, *_ = states_of(network, shown)
+    u, after, *_ = states_of(network.train())
     assert_close(after, dense.normalized(adjacency) @ u)
 
 
 def test_picked_cns_are_training_nodes_joined_to_every_known_label(data):
     network = network_on(data, model="uygcn", cns_per_class=2, cn_source="picked", step=1, delta=0)
-    cns, members = network.wiring.cns, network.wiring.members
+    cns, members = network.wiring.cns, network.wiring.train_index
     assert sorted([*cns.tolist(), *members.tolist()]) == data.train_mask.nonzero().flatten().tolist()
     assert data.y[cns].bincount().tolist() == [2] * CLASSES
     block = dense.collapsing_block(30, *({n: int(data.y[n]) for n in nodes.tolist()} for nodes in (cns, members)), True)
-    u, after, *_ = states_of(network)
+    u, after, *_ = states_of(network.eval())
     assert_close(after, dense.normalized(block.where(block != 0, with_cns(data, 0))) @ u)
 
 
@@ -109,11 +102,13 @@ def test_cns_add_a_force_to_a_pde(data):
     block = adjacency.clone()
     block[:30, :30] = 0
     scale = (adjacency.abs().sum(1) + 1).rsqrt().diag()
-    u, after, *_ = states_of(pulled)
-    assert_close(after - states_of(free)[1], 0.3 * 0.7 * scale @ (block - block.abs().sum(1).diag()) @ scale @ u)
+    u, after, *_ = states_of(pulled.eval())
+    assert_close(after - states_of(free.eval())[1], 0.3 * 0.7 * scale @ (block - block.abs().sum(1).diag()) @ scale @ u)
 
 
 def test_masking_shows_half_of_the_labels_and_scores_the_others(data):
-    shown, scored = network_on(data, model="uygcn").wiring.draw_roles()
+    network = network_on(data, model="uygcn").train()
+    scored = network.wiring.sample_label_mask(data.x)
+    shown = prepared(network).signed.collapsing.joined
     assert shown.sum() == data.train_mask.sum() // 2
     assert (shown + scored == 1).all()

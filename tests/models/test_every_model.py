@@ -1,18 +1,23 @@
 """What holds for every model, in each of its forms."""
 
+from inspect import Parameter, signature
+
 import pytest
 import torch
 from torch.testing import assert_close
 
 from engine.models.registry import MODELS
-from tests.graphs import PRINTED, VARIANTS, network_on, random_data, variant_name
+from engine.models.transductive import why_transductive
+from engine.nn.marks import listening
+from engine.nn.pde_layer import MIXING_SCALE
+from tests.graphs import PRINTED, VARIANTS, in_training, network_on, prepared, random_data, states_of, variant_name
 
 every_form = pytest.mark.parametrize("settings", VARIANTS + PRINTED, ids=variant_name)
 
 
 def logits_and_gradients(network):
     torch.manual_seed(2)
-    logits = network.train()(network.wiring.draw_roles()[0])
+    logits = in_training(network)()
     return [logits, *torch.autograd.grad(logits.sin().sum(), list(network.parameters()), materialize_grads=True)]
 
 
@@ -28,10 +33,25 @@ def test_every_model_is_among_the_variants():
 
 
 @every_form
+def test_it_is_called_as_pygs_models_are(settings):
+    parameters = signature(network_on(random_data(), **settings).forward).parameters.values()
+    assert [each.name for each in parameters] == ["x", "edge_index", "edge_weight", "batch"]
+    assert [each.default for each in parameters] == [Parameter.empty, Parameter.empty, None, None]
+
+
+@every_form
+def test_it_is_called_transductive_just_if_its_weights_depend_on_the_graph(settings):
+    first, second = (network_on(data, **settings) for data in (random_data(30), random_data(45)))
+    weights = second.state_dict()
+    depends = any(not x.equal(weights[name]) for name, x in first.state_dict().items())
+    assert (why_transductive(first.settings) is not None) is depends
+
+
+@every_form
 def test_the_fused_network_is_the_plain_one(settings):
     data = random_data()
     fused, plain = (network_on(data, **settings, dropout=0, backend=name) for name in ("auto", "reference"))
-    assert type(fused.backend) is not type(plain.backend)
+    assert type(prepared(fused).backend) is not type(prepared(plain).backend)
     assert_close(logits_and_gradients(fused), logits_and_gradients(plain), rtol=1e-3, atol=1e-4)
 
 
@@ -40,7 +60,7 @@ def test_the_fused_network_is_the_plain_one(settings):
 def test_recomputing_changes_nothing(settings, backend):
     network = network_on(random_data(), **settings, layers=4, backend=backend)
     kept = logits_and_gradients(network)
-    network.segment = 3
+    network.checkpoint_every = 3
     assert_close(logits_and_gradients(network), kept)
 
 
@@ -55,9 +75,11 @@ def test_isolated_nodes_and_several_components_give_finite_results(settings, bac
 
 @every_form
 def test_the_states_come_once_before_and_once_after_each_layer(settings):
-    network, states = network_on(random_data(), **settings).eval(), []
-    assert_close(network(watch=states.append), network())
-    assert len(states) == 4
+    network = network_on(random_data(), **settings).eval()
+    with listening(lambda x: x):
+        watched = network()
+    assert_close(watched, network())
+    assert len(states_of(network)) == 4
 
 
 @pytest.mark.parametrize(
@@ -80,4 +102,9 @@ def test_the_printed_scheme_does_depend_on_the_numbering():
 def test_the_plain_backend_has_second_derivatives():
     network = network_on(random_data(9, dtype=torch.float64), model="mix-aw", layers=2, hidden=2).eval()
     kernels = torch.randn(2, 2, 2, dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradgradcheck(lambda k: torch.func.functional_call(network, {"kernels": k}, ()), kernels)
+
+    def logits(kernels):
+        mixings = {f"convs.{number}.mixing": kernel / MIXING_SCALE for number, kernel in enumerate(kernels)}
+        return torch.func.functional_call(network, mixings, ())
+
+    assert torch.autograd.gradgradcheck(logits, kernels)

@@ -14,12 +14,12 @@ from torch_geometric.utils import to_dense_adj, to_torch_csr_tensor
 
 import engine
 from engine.models.capture import capture
-from engine.models.edgeless import edgeless_network
+from engine.models.edgeless import edges_cut
 from engine.models.spread import Spread
 from engine.models.untrained import looks_untrained
-from engine.tasks.forward_pass import ForwardPass
+from tests import graphs
 from tests import known_models as known
-from tests.graphs import VARIANTS, network_on, random_data, variant_name
+from tests.graphs import VARIANTS, network_on, pass_of, random_data, variant_name
 from tests.known_models import CLASSES, WIDTH, Linear, Plain, PreNorm, Residual, rotating, stack
 
 
@@ -111,8 +111,8 @@ def test_without_edges_none_of_our_networks_mixes_two_nodes(settings):
     data = random_data()
     if "reaction" in network_on(data, **settings).settings:  # as does its batch norm
         settings["reaction"] = "none"
-    network, last = edgeless_network(network_on(data, **settings)), []
-    network(watch=last.append)
+    with edges_cut([], data.num_nodes):
+        last = graphs.states_of(network_on(data, **settings).eval())
     node = int(data.val_mask.nonzero()[0])
     (gradient,) = torch.autograd.grad(last[-1][node].sum(), last[0])
     assert last[-1].isfinite().all() and not gradient[torch.arange(len(gradient)) != node].any()
@@ -132,7 +132,7 @@ def test_the_sensitivity_of_means_round_a_ring_is_a_random_walk():
 
 def test_our_network_is_sensitive_as_far_as_its_layers_reach():
     data = engine.load_dataset("ring", distance=5)
-    found = ForwardPass.of_network(network_on(data, model="gcn", layers=3).eval(), data).sensitivity()
+    found = pass_of(network_on(data, model="gcn", layers=3).eval(), data).sensitivity()
     assert [share > 0 for share in found] == [True] * 4 + [False] * 2
 
 

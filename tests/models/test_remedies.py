@@ -15,8 +15,8 @@ from engine.figures.remedies import pyg_lines
 from engine.models.own.offered import offer_object
 from engine.models.registry import MODELS
 from engine.tasks.nodes.config import NodeConfig
-from engine.tasks.nodes.training import untrained_network
-from tests.graphs import network_on, random_data
+from engine.tasks.nodes.training import untrained_model
+from tests.graphs import in_training, network_on, random_data, states_of
 
 STACKS = [{"model": name} for name in ("mlp", "gcn", "gat", "sage", "gin", "dropedge", "legnn", "sjlr")]
 STACKS += [{"model": name, "form": "layers"} for name in ("uygcn", "uygat")]
@@ -38,7 +38,7 @@ NORMS = {
 @pytest.mark.parametrize("remedy", [*EACH, EACH[0] | EACH[1] | EACH[2] | EACH[3] | EACH[6]], ids=str)
 def test_a_remedied_gcn_is_its_dense_transcription(remedy):
     data = random_data(dtype=torch.float64)
-    network, states = network_on(data, model="gcn", **remedy).eval(), []
+    network = network_on(data, model="gcn", **remedy).eval()
     for parameter in network.remedies.parameters():
         assert not parameter.any() or not network.settings["residual_connection"]
     for each in network.remedies:
@@ -46,14 +46,14 @@ def test_a_remedied_gcn_is_its_dense_transcription(remedy):
     given, loops = network.settings, torch.eye(30).index_put(tuple(data.edge_index), torch.ones(())).double()
     propagation = loops / loops.sum(0).outer(loops.sum(1)).sqrt()
     expected = [(data.x @ network.encoder + network.encoder_bias).relu()]
-    for number, (linear, bias) in enumerate(zip(network.maps, network.biases, strict=True), start=1):
+    for number, conv in enumerate(network.convs, start=1):
         beta = math.log(1 + given["identity_mapping"] / number) if given["identity_mapping"] else 1
-        z = propagation @ expected[-1] @ (beta * linear.weight.T + (1 - beta) * torch.eye(8).double()) + bias
+        z = propagation @ expected[-1] @ (beta * conv.lin.weight.T + (1 - beta) * torch.eye(8).double()) + conv.bias
         z = (1 - given["initial_residual"]) * NORMS[given["normalization"]](z) + given["initial_residual"] * expected[0]
         expected.append((z + given["residual_connection"] * expected[-1]).relu())
     read = {"none": expected[-1], "max": torch.stack(expected[1:]).amax(0), "cat": torch.cat(expected[1:], 1)}
-    assert_close(network(watch=states.append), network.decoder(read[given["jumping_knowledge"]]))
-    assert_close(states, expected)
+    assert_close(network(), network.decoder(read[given["jumping_knowledge"]]))
+    assert_close(states_of(network), expected)
 
 
 @pytest.mark.parametrize("stack", STACKS, ids=lambda stack: stack["model"])
@@ -61,7 +61,7 @@ def test_every_stack_takes_every_remedy_and_each_has_an_effect(stack):
     data, outputs = random_data(), []
     for remedy in EACH:
         network = network_on(data, **stack, **remedy, dropout=0)
-        network.train()(network.wiring.draw_roles()[0]).square().sum().backward()
+        in_training(network)().square().sum().backward()
         assert network.encoder.grad.abs().sum() > 0 and len(MODELS[stack["model"]].equations(network.settings)) > 1
         outputs.append(network.eval()().sum().item())
     assert len(set(outputs)) == len(EACH)
@@ -88,20 +88,19 @@ class Theirs(nn.Module):
 def test_the_lines_that_we_print_do_to_a_users_model_what_our_hooks_do(remedy, conv):
     data = random_data()
     sick = NodeConfig.resolve({"model": offer_object(Theirs).name, "set.conv": conv})
-    plain, cured = (
-        untrained_network(config, data, torch.device("cpu")).eval() for config in (sick, sick.changed(**remedy))
-    )
-    runs = (Run(run_id="a", kind=sick.kind, status="finished", config=n.settings, created="") for n in (plain, cured))
+    configs = sick, sick.changed(**remedy)
+    (plain, _), (cured, graph) = (untrained_model(config, data, torch.device("cpu")) for config in configs)
+    runs = (Run(run_id="a", kind=sick.kind, status="finished", config=config, created="") for config in configs)
     names = {
-        "convs": plain.module.convs,
+        "convs": plain.convs,
         "channels": 8,
-        "x": plain.module.opening(data.x),
+        "x": plain.opening(data.x),
         "edge_index": data.edge_index,
     }
-    before = plain()
+    before = plain.eval()(graph)
     exec(pyg_lines(*runs), names)
-    assert_close(cured(), plain.module.closing(names["x"], data.edge_index))
-    assert not cured().allclose(before)
+    assert_close(cured.eval()(graph), plain.closing(names["x"], data.edge_index))
+    assert not cured(graph).allclose(before)
 
 
 @pytest.mark.parametrize("norm", ["batch", "layer"])
@@ -119,5 +118,6 @@ def test_a_users_model_loses_edges_both_ways_and_only_in_training():
             return super().forward(x, edge_index)
 
     config, data = NodeConfig.resolve({"model": offer_object(Watching).name, "edge_dropout": 0.5}), random_data()
-    untrained_network(config, data, torch.device("cpu")).train()()
+    model, graph = untrained_model(config, data, torch.device("cpu"))
+    model.train()(graph)
     assert len(seen[0]) == data.num_edges and set() < seen[1] < seen[0] and seen[1] == {(j, i) for i, j in seen[1]}

@@ -9,7 +9,7 @@ from torch_geometric.utils import to_dense_adj
 from engine import nn
 from engine.errors import OrreryError
 from tests import dense
-from tests.graphs import CLASSES, network_on, random_data
+from tests.graphs import CLASSES, network_on, random_data, states_of
 
 
 def adjacency(data, size=None):
@@ -42,13 +42,13 @@ def test_only_training_labels_are_read():
 
 def test_masking_is_the_networks():
     data = random_data()
-    network, joined, states = network_on(data, model="uygcn", step=0.5, delta=0), nn.CollapsingNodes()(data), []
+    network, joined = network_on(data, model="uygcn", step=0.5, delta=0, dropout=0), nn.CollapsingNodes()(data)
     torch.manual_seed(3)
-    shown, scored = network.wiring.draw_roles()
-    network.eval()(shown, watch=states.append)
+    scored = network.wiring.sample_label_mask(data.x)
+    states = states_of(network.train())
     torch.manual_seed(3)
     masked = nn.mask_labels(joined)
-    assert masked.train_mask.nonzero().flatten().equal(network.wiring.members[scored > 0])
+    assert masked.train_mask.nonzero().flatten().equal(network.wiring.train_index[scored > 0])
     assert_close(nn.UYGCNFlowConv(8)(states[0], masked.edge_index, masked.edge_weight), states[1])
 
 

@@ -12,12 +12,13 @@ from torch_geometric import EdgeIndex
 from torch_geometric.nn import GATConv, GCNConv, Sequential
 from torch_geometric.utils import to_torch_csr_tensor
 
+import engine
 from engine import nn
 from engine.errors import OrreryError
 from engine.models.capture import capture
 from engine.nn.pde_layer import MIXING_SCALE
 from tests import dense
-from tests.graphs import network_on, random_data, random_graph
+from tests.graphs import network_on, random_data, random_graph, states_of
 
 PDES = {
     "advection": nn.AdvectionConv,
@@ -35,13 +36,18 @@ def data():
     return random_data()
 
 
-def states_of(network):
+def shaken_states(network):
     """With its weights away from their start."""
     for parameter in network.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter)
-    states = []
-    network.eval()(watch=states.append)
-    return states
+    return states_of(network.eval())
+
+
+def copy_weights(network, layers):
+    """The network must be made of layers of just these kinds."""
+    for layer, conv in zip(layers, network.convs[-len(layers) :], strict=True):
+        assert type(conv) is type(layer)
+        layer.load_state_dict(conv.state_dict())
 
 
 def assert_stack_gives(states, layers, *edges):
@@ -67,33 +73,37 @@ def stack(depth, channels=8):
     ],
 )
 def test_a_stack_is_the_pde_network(data, model, options):
-    states = states_of(network := network_on(data, model=model, step=0.4, **options))
+    states = shaken_states(network := network_on(data, model=model, step=0.4, **options))
     layers = [PDES[model](8, step=0.4, **options) for _ in range(3)]
-    for number, layer in enumerate(layers):
-        weights = {
-            "mixing": (network.kernels[number] - torch.eye(8)) / MIXING_SCALE,
-            "alpha_logit": network.logits.get("alpha"),
-        }
-        weights |= network.velocities[number].state_dict(prefix="velocity.") if network.velocities else {}
-        layer.load_state_dict({name: weights[name] for name in layer.state_dict()})
+    copy_weights(network, layers)
     assert_stack_gives(states, layers, data.edge_index)
+
+
+def test_the_layers_of_a_trained_run_serve_in_a_stack_of_ones_own():
+    run, data = engine.train("karate", "mix-ad", layers=3, hidden=8, epochs=10), engine.load_dataset("karate")
+    layers = [nn.MixADConv(8, step=run.config["step"]) for _ in range(3)]
+    copy_weights(engine.load_model(run.run_id), layers)
+    assert all(layer.alpha_logit != 0 for layer in layers)
+    assert_stack_gives(engine.replay(run.run_id).states, layers, data.edge_index, data.edge_weight)
 
 
 @pytest.mark.parametrize("options", [{}, {"velocity": "downhill", "reaction": "add"}])
 def test_a_stack_is_mix_adr(data, options):
-    states = states_of(network := network_on(data, model="mix-adr", **options))
-    layers = [nn.MixADRConv(8, track_running_stats=False, **options) for _ in network.steps]
-    for layer, step in zip(layers, network.steps, strict=True):
-        layer.adr.load_state_dict(step.state_dict())
+    states = shaken_states(network := network_on(data, model="mix-adr", **options))
+    layers = [nn.MixADRConv(8, track_running_stats=False, **options) for _ in network.convs]
+    copy_weights(network, layers)
     assert_stack_gives(states, layers, data.edge_index)
 
 
 @pytest.mark.parametrize("options", [{"delta": 0}, {"laplacian": "signed", "delta": 1.5}])
 @pytest.mark.parametrize(("model", "kind"), [("uygcn", nn.UYGCNFlowConv), ("uygat", nn.UYGATFlowConv)])
 def test_steps_with_cns_are_the_flow(data, model, kind, options):
-    states = states_of(network := network_on(data, model=model, cns_per_class=2, link_cns=True, step=0.4, **options))
+    states = shaken_states(
+        network := network_on(data, model=model, cns_per_class=2, link_cns=True, step=0.4, **options)
+    )
     layer, data = kind(8, step=0.4, **options), nn.CollapsingNodes(2, linked=True)(data)
-    layer.coupling.load_state_dict(network.coupling.state_dict())
+    assert type(network.conv) is kind
+    layer.load_state_dict(network.conv.state_dict())
     assert_stack_gives(states, [layer] * 3, data.edge_index, data.edge_weight)
 
 
@@ -101,15 +111,9 @@ def test_steps_with_cns_are_the_flow(data, model, kind, options):
     ("model", "kind", "options"), [("uygcn", nn.UYGCNConv, {}), ("uygat", nn.UYGATConv, {"attention": "product"})]
 )
 def test_a_stack_with_cns_is_the_form_with_layers(data, model, kind, options):
-    states = states_of(network := network_on(data, model=model, form="layers", cns_per_class=1, **options))
+    states = shaken_states(network := network_on(data, model=model, form="layers", cns_per_class=1, **options))
     layers, data = [kind(8, **options), kind(8, 3, **options)], nn.CollapsingNodes()(data)
-    for number, layer in enumerate(layers, start=1):  # the network's first W_in is its encoder
-        parts = {
-            "lin_in": network.maps_in[number - 1],
-            "coupling": network.couplings[number],
-            "lin_out": network.maps_out[number],
-        }
-        layer.load_state_dict(torch.nn.ModuleDict(parts).state_dict())
+    copy_weights(network, layers)  # but for its first, whose W_in is its encoder
     assert_stack_gives(states[1:], layers, data.edge_index, data.edge_weight)
 
 
@@ -155,7 +159,7 @@ def test_64_default_steps_stay_bounded(data, kind):
 def test_layers_share_one_graph_and_let_it_go(data):
     model, x = stack(3), torch.rand(30, 8)
     output = model(x, data.edge_index.clone())
-    (shared,) = {weakref.ref(layer._prepared) for layer in model}
+    (shared,) = {weakref.ref(layer._graphs.latest) for layer in model}
     model(x, data.edge_index.clone())
     assert model[0]._prepared is shared()
     spare = list(shared().backend._space._free.values())

@@ -16,7 +16,7 @@ from torch_geometric.nn import GAT, GCN, GCNConv, GraphSAGE, SAGEConv, Sequentia
 
 import engine
 from engine import OrreryError
-from engine.tasks.nodes import own_job
+from engine.tasks.nodes import recording
 from tests.own_models.conftest import BROKEN, NET
 from tests.processes import orrery
 
@@ -183,7 +183,7 @@ def test_an_argument_arrives_as_it_was_given(value):
 
 def test_a_model_without_layers_or_with_too_many_states_still_has_its_ends(monkeypatch):
     plain = engine.train("karate", lambda in_channels, out_channels: nn.Linear(in_channels, out_channels), epochs=2)
-    monkeypatch.setattr(own_job, "MOST_STATE_BYTES", 1e4)
+    monkeypatch.setattr(recording, "MOST_STATE_BYTES", 1e4)
     large = engine.train("karate", GCN, layers=8, epochs=2)
     for run, cause in ((plain, "no MessagePassing layer"), (large, "exceed the limit")):
         (warning,), replay = run.warnings, engine.replay(run.run_id)

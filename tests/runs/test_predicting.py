@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from engine.models.inputs import Inputs
-from engine.models.network import build_network
 from torch import nn
 from torch.testing import assert_close
+from torch_geometric.data import Data
 from torch_geometric.nn import GCNConv
 
 import engine
 from engine.data.imported import graph_path
 from engine.data.stored.feature_origins import FEATURES
+from engine.models.building import build_model, model_input
 from engine.models.own.offered import OFFERED
 from engine.models.registry import MODELS
 from engine.tasks.nodes.rewired import rewired
@@ -60,10 +60,9 @@ def test_every_model_gives_its_runs_logits_and_serves_another_graph_or_says_why_
         with pytest.raises(engine.OrreryError, match="tied to its own graph, karate"):
             model(other.x, other.edge_index)
         return
-    bound = build_network(run.config, Inputs.of(rewired(run.config, other), run.config["normalize_features"]))
-    weights = {name: x for name, x in model.network.state_dict().items() if not name.startswith("wiring.")}
-    bound.load_state_dict(weights, strict=False)
-    assert_close(model(other.x, other.edge_index), bound.eval()()[:30])
+    graph = model_input(rewired(run.config, other), run.config["normalize_features"])
+    (fresh := build_model(run.config, graph, 2)).load_state_dict(model.state_dict())
+    assert_close(model(other.x, other.edge_index), fresh.eval()(graph)[:30])
 
 
 def test_it_is_an_ordinary_module():
@@ -114,13 +113,38 @@ def test_a_users_model_needs_its_code_and_forgets_its_cached_graph():
         engine.load_model(run.run_id)
     model = engine.load_model(run.run_id, model=Cached)
     assert_close(model(data.x, data.edge_index), engine.replay(run.run_id).logits)
-    (plain := GCNConv(34, 2)).load_state_dict((own := model.network.module).conv.state_dict())
-    assert_close(model(other.x, other.edge_index), plain(other.x * own.mixing, other.edge_index))
+    (plain := GCNConv(34, 2)).load_state_dict(model.conv.state_dict())
+    assert_close(model(other.x, other.edge_index), plain(other.x * model.mixing, other.edge_index))
 
     model = engine.load_model((run := engine.train("karate", Peeking, epochs=2)).run_id)
     assert_close(model(data.x, data.edge_index), engine.replay(run.run_id).logits)
     with pytest.raises(engine.OrreryError, match="may be tied to its own graph"):
         model(other.x, other.edge_index)
+
+
+@pytest.mark.parametrize("settings", FREE[:3], ids=variant_name)
+def test_a_data_in_memory_is_predicted_without_labels_and_is_not_stored(settings):
+    run, other = engine.train("karate", **SMALL | settings), random_data(features=34)
+    bare, names = Data(x=other.x.clone(), edge_index=other.edge_index), engine.list_datasets()
+    table, model = engine.predict(run.run_id, bare), engine.load_model(run.run_id)
+    chances = model(other.x, other.edge_index).softmax(dim=1).detach()
+    assert np.allclose(table[[f"p({name})" for name in model.class_names]], chances, atol=1e-6)
+    assert table.predicted.tolist() == [model.class_names[place] for place in chances.argmax(dim=1)]
+    assert bare.x.equal(other.x) and len(bare.keys()) == 2 and engine.list_datasets() == names
+    for data, options, told in (
+        (random_data(), {}, r"\[nodes, 34\]"),
+        (bare, {"homophily": 0.5}, "no option of a Data"),
+        (other.x, {}, "Data"),
+    ):
+        with pytest.raises(engine.OrreryError, match=told):
+            engine.predict(run.run_id, data, **options)
+
+
+def test_a_tied_model_predicts_its_own_graph_as_a_data_and_no_other():
+    run, data = engine.train("karate", **SMALL | TIED[0]), engine.load_dataset("karate")
+    assert engine.predict(run.run_id, data).iloc[:, -3:].equals(engine.predict(run.run_id, "karate").iloc[:, -3:])
+    with pytest.raises(engine.OrreryError, match="tied to its own graph"):
+        engine.predict(run.run_id, random_data(34, features=34))
 
 
 @pytest.fixture

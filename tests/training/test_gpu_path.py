@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from engine.backends.compiled import CompiledBackend
 from tests import gpu_checks
 from tests.gpu_checks import ONE_OF_EACH_OPERATOR, scores, trainer_of
-from tests.graphs import PRINTED, VARIANTS, network_on, random_data, variant_name
+from tests.graphs import PRINTED, VARIANTS, network_on, prepared, random_data, variant_name
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 every_form = pytest.mark.parametrize("settings", VARIANTS + PRINTED, ids=variant_name)
@@ -21,21 +21,26 @@ def fresh_compiler():
     torch.compiler.reset()
 
 
+def compile_with(name, monkeypatch):
+    monkeypatch.setattr("engine.nn.prepared.make_backend", lambda *_: CompiledBackend(backend=name, fullgraph=True))
+
+
 @pytest.mark.parametrize("settings", ONE_OF_EACH_OPERATOR, ids=variant_name)
-def test_each_operator_compiles_whole_and_trains_like_the_plain_one(settings):
+def test_each_operator_compiles_whole_and_trains_like_the_plain_one(settings, monkeypatch):
     data = random_data()
     build = partial(network_on, data, **settings, backend="reference")
-    expected, network = scores(build(), data, 3), build()
-    network.backend = CompiledBackend(backend="aot_eager", fullgraph=True)
-    assert_close(scores(network, data, 3), expected, rtol=1e-4, atol=1e-4)
+    expected = scores(build(), data, 3)
+    compile_with("aot_eager", monkeypatch)
+    assert_close(scores(network := build(), data, 3), expected, rtol=1e-4, atol=1e-4)
+    assert isinstance(prepared(network).backend, CompiledBackend)
 
 
-def test_a_process_that_trains_many_models_compiles_them_all():
+def test_a_process_that_trains_many_models_compiles_them_all(monkeypatch):
     """As a sweep's worker does. With `fullgraph`, falling back to plain PyTorch raises."""
     data = random_data()
+    compile_with("eager", monkeypatch)
     for model in ("wave", "mix-aw", "mix-dw"):
         network = network_on(data, model=model, backend="reference")
-        network.backend = CompiledBackend(backend="eager", fullgraph=True)
         assert scores(network, data, 1).isfinite().all()
 
 
@@ -43,7 +48,8 @@ def test_a_process_that_trains_many_models_compiles_them_all():
 def test_an_epoch_never_reads_a_value(settings):
     """Fake tensors have no values, so anything that would make the host wait for a GPU raises."""
     data = random_data()
-    trainer = trainer_of(network_on(data, **settings, backend="reference"), data)
+    trainer = trainer_of(network := network_on(data, **settings, backend="reference"), data)
+    network()  # the first pass prepares the graph, which does read it
     mode = FakeTensorMode(allow_non_fake_inputs=True)
     trainer.optimizer.step = lambda: None  # PyTorch's own, and without a fake kernel on the CPU
     with mode:

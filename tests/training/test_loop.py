@@ -55,7 +55,7 @@ def test_it_stops_early_and_keeps_the_best_weights():
     result = fit(small(model="gcn", epochs=500, patience=7, lr=0.1), data)
     assert len(result.history) == result.best.epoch + 7 < 500
     assert result.best.val_accuracy == max(epoch.val_accuracy for epoch in result.history)
-    logits = result.network()
+    logits = result.network(data.x, data.edge_index)
     loss = torch.nn.functional.cross_entropy(logits[data.val_mask], data.y[data.val_mask])
     assert loss.item() == pytest.approx(result.best.val_loss)
     assert result.scores["test_accuracy"] == (logits.argmax(1) == data.y)[data.test_mask].double().mean()

@@ -6,14 +6,14 @@ import torch
 
 import engine
 from engine.tasks.nodes.config import NodeConfig
-from engine.tasks.nodes.training import untrained_network
+from engine.tasks.nodes.training import untrained_model
 from engine.training import memory
-from tests.graphs import PRINTED, VARIANTS, network_on, random_data, variant_name
+from tests.graphs import PRINTED, VARIANTS, in_training, network_on, random_data, variant_name
 
 CPU = torch.device("cpu")
 
 
-def kept_by_autograd(network):
+def kept_by_autograd(network, *graph):
     sizes = {}
 
     def count(saved):
@@ -21,7 +21,7 @@ def kept_by_autograd(network):
         return saved
 
     with torch.autograd.graph.saved_tensors_hooks(count, lambda saved: saved):
-        network.train()(network.wiring.draw_roles()[0])
+        in_training(network)(*graph)
     return sum(sizes.values())
 
 
@@ -36,11 +36,11 @@ def test_the_estimate_for_a_layer_is_what_autograd_keeps(settings, backend):
 
 def test_layers_are_recomputed_only_when_they_would_not_fit(monkeypatch):
     config, data = NodeConfig.resolve({"layers": 64}), random_data(600)
-    whole = untrained_network(config, data, CPU)
+    whole = untrained_model(config, data, CPU)
     monkeypatch.setattr(memory, "free_memory", lambda _: 0.9 * memory.estimate(config, data, CPU).peak)
-    recomputed = untrained_network(config, data, CPU)
-    assert (whole.segment, recomputed.segment) == (None, 8)
-    assert kept_by_autograd(recomputed) < kept_by_autograd(whole) / 4
+    recomputed = untrained_model(config, data, CPU)
+    assert (whole.model.checkpoint_every, recomputed.model.checkpoint_every) == (None, 8)
+    assert kept_by_autograd(*recomputed) < kept_by_autograd(*whole) / 4
 
 
 def test_a_run_that_cannot_fit_is_refused_before_it_is_stored():

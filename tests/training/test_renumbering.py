@@ -6,7 +6,6 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 import pytest
-from engine.models.inputs import Inputs
 
 import engine
 from engine.api.exports import export_nodes
@@ -15,13 +14,14 @@ from engine.api.spectra import layer_frequencies
 from engine.backends.numba.kernels import visiting
 from engine.backends.numba.patterns import GraphPattern
 from engine.training import memory
+from tests.graphs import network_on, prepared
 
 SETTINGS = {"layers": 4, "epochs": 4, "cns_per_class": 1, "edge_weights": True, "device": "cpu", "backend": "fused"}
 
 
 def renumber_small_graphs(monkeypatch):
     monkeypatch.setattr(visiting, "CACHED_NODES", 0)
-    order = GraphPattern(Inputs.of(engine.load_dataset("karate"), False).graph).stencil.nodes
+    order = GraphPattern(prepared(network_on(engine.load_dataset("karate"), model="gcn")).signed.graph).stencil.nodes
     assert (order.numpy() != np.arange(len(order))).mean() > 0.5
 
 
