@@ -37,6 +37,8 @@ class Grouping:
     def of(cls, y: np.ndarray, outputs: Sequence[str]) -> "Grouping":
         if (kind := target_kind(torch.from_numpy(y))) == "classes":
             return cls(kind, outputs, outputs)
+        word = "target" if kind == "regression" else "label"  # a bare number would read as a value
+        outputs = [f"{word}{f' {name}' * (len(outputs) > 1)}" if name.isdecimal() else name for name in outputs]
         if kind == "regression":
             values = y[~np.isnan(y[:, 0]), 0]
             limits = _limits(values)

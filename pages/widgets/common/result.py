@@ -25,8 +25,10 @@ def result_equation(run: Run) -> None:
 
 
 def result_command(run: Run) -> None:
-    if isinstance(run.config, TrainingConfig):
+    if isinstance(run.config, TrainingConfig) and run.task.command(run.config):
         config_command(f"Run {run.run_id}", run.config)
+    elif isinstance(run.config, TrainingConfig):
+        st.caption("Part of this run was defined in Python, so no command repeats it.")
 
 
 def equation(config: NodeConfig) -> None:
