@@ -3,7 +3,7 @@
 from inspect import Parameter, signature
 from typing import Any
 
-from torch import nn
+from torch import jit, nn
 from torch_geometric.data import Data
 
 from engine.errors import OrreryError
@@ -17,13 +17,42 @@ _OPTIONAL = ("x", "edge_index", "edge_weight", "edge_attr")  # passed even if th
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
+class Compiled(nn.Module):
+    """Holds the hooks of a compiled module: TorchScript takes none, and a copy of torch.compile's loses them."""
+
+    def __init__(self, scripted: nn.Module) -> None:
+        super().__init__()
+        self.scripted = scripted
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        return self.scripted(*args, **kwargs)
+
+
+def is_compiled(model: nn.Module) -> bool:
+    return isinstance(model, jit.ScriptModule) or hasattr(model, "_orig_mod")
+
+
+def forward_parameters(model: nn.Module) -> list[Parameter]:
+    """Of a compiled module, those of the code that it was made from."""
+    model = model.scripted if isinstance(model, Compiled) else model
+    forward = getattr(model, "_orig_mod", model).forward
+    if not hasattr(forward, "schema"):
+        return list(signature(forward).parameters.values())
+    return [
+        Parameter(
+            each.name, Parameter.POSITIONAL_OR_KEYWORD, default=None if each.has_default_value() else Parameter.empty
+        )
+        for each in forward.schema.arguments[1:]
+    ]
+
+
 def forward_arguments(model: nn.Module, data: Data, prefers_data: bool = True) -> Arguments:
     """What its parameters name. Under other names, two take the features and the edges, and one takes the graph.
 
     Without `prefers_data`, a lone parameter whose name tells nothing takes the features.
     """
     kinds = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
-    parameters = signature(model.forward).parameters.values()
+    parameters = forward_parameters(model)
     named, stars = [each for each in parameters if each.kind in kinds], {each.kind for each in parameters} - set(kinds)
     required, names = [each for each in named if each.default is each.empty], {each.name for each in named}
     if names <= {"x"} and stars:  # as PyG's Sequential and other wrappers have it

@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 from torch_geometric.utils import dropout_edge
 
 from engine.errors import OrreryError
-from engine.models.calling import Arguments, forward_arguments
+from engine.models.calling import Arguments, Compiled, forward_arguments, is_compiled
 from engine.models.own.faults import blaming
 from engine.models.own.model import OwnModel
 from engine.models.own.remedies import RoundLayers
@@ -21,7 +21,7 @@ def build(own: OwnModel, settings: Settings, graph: Data, out_channels: int) -> 
     """The user's module itself, with hooks. Its code may write to its input, so `graph` gets tensors of its own."""
     graph.apply(Tensor.clone)
     module = own.instantiate(settings, graph.num_features, out_channels)
-    module = _Scripted(module) if isinstance(module, torch.jit.ScriptModule) else module
+    module = Compiled(module) if is_compiled(module) else module
     call = _GraphCall(own.name, out_channels, settings["edge_dropout"])
     module.register_forward_pre_hook(call.before, with_kwargs=True)
     module.register_forward_hook(call.after)
@@ -35,17 +35,6 @@ def build(own: OwnModel, settings: Settings, graph: Data, out_channels: int) -> 
     if not any(parameter.requires_grad for parameter in module.parameters()):
         raise OrreryError(f"{own.name} has no parameter to train. Keep its layers in attributes or a ModuleList.")
     return module
-
-
-class _Scripted(nn.Module):
-    """TorchScript takes no hooks."""
-
-    def __init__(self, scripted: nn.Module) -> None:
-        super().__init__()
-        self.scripted = scripted
-
-    def forward(self, *args: Any, **kwargs: Any) -> Any:
-        return self.scripted(*args, **kwargs)
 
 
 class _GraphCall:
@@ -64,7 +53,7 @@ class _GraphCall:
         if module.training and self._edge_dropout:
             graph.edge_index, kept = dropout_edge(graph.edge_index, self._edge_dropout, force_undirected=True)
             graph.edge_weight = None if graph.edge_weight is None else graph.edge_weight[kept]
-        arguments = forward_arguments(module.scripted if isinstance(module, _Scripted) else module, graph)
+        arguments = forward_arguments(module, graph)
         if graph.edge_weight is not None:  # only for a model that takes the Data: PyG's GATv2 would refuse it unasked
             graph.edge_attr = graph.edge_weight[:, None]
         return arguments

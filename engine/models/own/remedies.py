@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.data import Data
 from torch_geometric.nn import Linear, MessagePassing
 
 from engine.errors import OrreryError
@@ -41,15 +42,18 @@ class RoundLayers(nn.Module):
             LayerRemedies(output[-1], norm, initial, residual and given == output) for _, given, output in calls
         )
         self._called, self._first = 0, dict[torch.Size, Tensor]()
+        self._uses_graph_statistics = norm in ("batch", "pair")
+        self._batch: Tensor | None = None  # each node's graph, if the graphs must be kept apart
         if strength := settings["identity_mapping"]:
             for number, layer in enumerate(dict.fromkeys(call.layer for call in calls), start=1):
                 _pull_to_identity(layer, strength, number)
         for layer in layers:
             layer.register_forward_hook(self._after, with_kwargs=True)
-        module.register_forward_pre_hook(self._restart)
+        module.register_forward_pre_hook(self._restart, prepend=True)  # while the call still has its Data
 
-    def _restart(self, *_: object) -> None:
-        self._called, self._first = 0, {}
+    def _restart(self, module: nn.Module, args: tuple[Any, ...]) -> None:
+        keeps_apart = self._uses_graph_statistics and not module.training and args and isinstance(args[0], Data)
+        self._called, self._first, self._batch = 0, {}, args[0].batch if keeps_apart else None
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the last pass's states, which may be part of its autograd graph."""
@@ -61,7 +65,15 @@ class RoundLayers(nn.Module):
         if (given := _features(args, kwargs)) is not None:
             self._first.setdefault(given.shape, given)
         self._called += 1
-        return self.remedies[self._called - 1](output, given, self._first.get(output.shape))
+        remedy, states = self.remedies[self._called - 1], (output, given, self._first.get(output.shape))
+        if self._batch is None or len(self._batch) != len(output):
+            return remedy(*states)
+        order = self._batch.argsort(stable=True)
+        parts = [
+            remedy(*(None if x is None or x.shape != output.shape else x[nodes] for x in states))
+            for nodes in order.split(self._batch.unique(return_counts=True)[1].tolist())
+        ]
+        return torch.cat(parts)[order.argsort()]
 
 
 def _outermost(module: nn.Module) -> list[nn.Module]:

@@ -1,6 +1,5 @@
 """A run's model at its best epoch, ready for any graph."""
 
-from inspect import signature
 from typing import Any
 
 from torch import Tensor, nn
@@ -12,6 +11,7 @@ from engine.data.graphs import own_graph
 from engine.data.targets import target_kind
 from engine.errors import OrreryError
 from engine.models.building import model_input
+from engine.models.calling import forward_parameters
 from engine.models.pyg_caches import clear_caches
 from engine.models.transductive import why_transductive
 from engine.nn.edges import Edges, described
@@ -109,7 +109,7 @@ def _as_graph(model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -
     """The parts of a call's graph by name, or None for a call that has further arguments of the model's own."""
     if len(everything := [*args, *kwargs.values()]) == 1 and isinstance(everything[0], Data):
         return dict(everything[0].to_dict())
-    third = [*signature(model.forward).parameters][2:3]
+    third = [each.name for each in forward_parameters(model)[2:3]]
     names = (*_ARGUMENTS[:2], *third) if third in (["batch"], ["edge_attr"]) and len(args) == 3 else _ARGUMENTS
     if len(args) > len(names) or kwargs.keys() - {*_ARGUMENTS, "edge_attr"}:
         return None
