@@ -11,7 +11,6 @@ from engine.dynamics.signed import SignedGraph
 from engine.models.baselines.specs import BASELINES
 from engine.models.building import build_model, model_input
 from engine.nn.marks import listening
-from engine.tasks.forward_pass import ForwardPass
 from engine.tasks.nodes.config import NodeConfig
 
 CLASSES = 3
@@ -79,10 +78,6 @@ def in_training(network):
     if network.wiring is not None:
         network.wiring.sample_label_mask(network.encoder)
     return network.train()
-
-
-def pass_of(network, data):
-    return ForwardPass.of_model(network, network.graph, data, network.settings)
 
 
 VARIANTS = [

@@ -16,7 +16,8 @@ from engine.tasks.forward_pass import ForwardPass
 from engine.tasks.nodes.training import untrained_model
 from engine.training import memory
 from tests import dense
-from tests.graphs import VARIANTS, network_on, pass_of, random_data, random_graph, random_signed, variant_name
+from tests.graphs import VARIANTS, network_on, random_data, random_graph, random_signed, variant_name
+from tests.passes import pass_of
 
 
 def measured(data, **settings):

@@ -19,7 +19,8 @@ from engine.data.sampling import sample_graph
 from engine.figures.graph import balance_figure, graph_figure
 from engine.figures.player import FULL_SCALE, trajectory_panel
 from engine.figures.trails import trails_figure
-from tests.graphs import network_on, pass_of, random_data, states_of
+from tests.graphs import network_on, random_data, states_of
+from tests.passes import pass_of
 
 
 def traced(data, **settings):

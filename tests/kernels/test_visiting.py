@@ -48,7 +48,7 @@ def test_a_step_and_its_gradients_are_the_same_in_any_order(equation, monkeypatc
         *arrays, conductance, speed = leaves = [x.clone().requires_grad_() for x in inputs]
         weights = EQUATIONS[equation].weights(0.7, 0.4)
         scheme = Upwind(graph, weights, equation == "burgers", conductance, speed, directions=directions, softness=1.0)
-        out = backend(None).stepper(scheme)(*arrays)
+        out = backend().stepper(scheme)(*arrays)
         return [out, *torch.autograd.grad(out.sin().sum(), leaves, materialize_grads=True)]
 
     by_number = results(FusedBackend)

@@ -19,8 +19,9 @@ from engine.models.spread import Spread
 from engine.models.untrained import looks_untrained
 from tests import graphs
 from tests import known_models as known
-from tests.graphs import VARIANTS, network_on, pass_of, random_data, variant_name
+from tests.graphs import VARIANTS, network_on, random_data, variant_name
 from tests.known_models import CLASSES, WIDTH, Linear, Plain, PreNorm, Residual, rotating, stack
+from tests.passes import pass_of
 
 
 @pytest.fixture
@@ -160,7 +161,10 @@ def test_a_regression_gets_its_measures_and_one_channel_is_no_collapse(data):
     data.y, model = torch.rand(60), GCN(WIDTH, 8, 2, 1)
     nn.init.constant_(model.convs[1].bias, 5)
     found = engine.examine(model, data)
-    assert found.layers[-1].norm > 0 and "regress" in found.note and found.diagnosis.verdict == "healthy"
+    assert found.layers[-1].norm > 0 and found.layers[-1].gradient_norm > 0 and not found.note
+    assert found.diagnosis.verdict == "underfitted"  # as it must be, on targets that are noise
+    data.y = None
+    assert engine.examine(model, data).diagnosis.verdict == "healthy"
 
 
 def test_hetero_data_is_told_what_it_lacks():

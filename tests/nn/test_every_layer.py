@@ -78,7 +78,7 @@ def test_the_kernels_agree_with_float64(make, training):
     for layer, given in ((fused, x.requires_grad_()), (exact, x.detach().double().requires_grad_())):
         output = run(layer, given, edge_index, weight)
         found.append([output, *torch.autograd.grad(output.sin().sum(), [given, *layer.parameters()])])
-    assert [type(each._prepared.backend).__name__ for each in (fused, exact)] == ["FusedBackend", "Backend"]
+    assert [type(each._graphs.latest.backend).__name__ for each in (fused, exact)] == ["FusedBackend", "Backend"]
     assert_close(*found, check_dtype=False, rtol=1e-3, atol=1e-4)
 
 
@@ -175,7 +175,7 @@ def test_copies_give_the_same(make):
     run(layer, *inputs)
     loaded.load_state_dict(layer.eval().state_dict())
     for copied in (loaded, deepcopy(layer), pickle.loads(pickle.dumps(layer))):
-        assert copied._prepared is None
+        assert copied._graphs.latest is None
         assert_close(run(copied, *inputs), run(layer, *inputs))
 
 

@@ -161,7 +161,7 @@ def test_layers_share_one_graph_and_let_it_go(data):
     output = model(x, data.edge_index.clone())
     (shared,) = {weakref.ref(layer._graphs.latest) for layer in model}
     model(x, data.edge_index.clone())
-    assert model[0]._prepared is shared()
+    assert model[0]._graphs.latest is shared()
     spare = list(shared().backend._space._free.values())
     assert any(spare)
     model[0](x, data.edge_index[:, :9])
