@@ -106,7 +106,7 @@ def place_of_point(plot, trace):
 def pick(page, label, option):
     """By keyboard, as a click can miss a list that moves while the page settles."""
     settle(page)
-    box = page.get_by_role("combobox", name=label)
+    box = page.get_by_role("combobox", name=label, exact=True)
     box.fill(option)
     expect(page.get_by_role("option", name=option, exact=True)).to_be_visible()
     box.press("Enter")

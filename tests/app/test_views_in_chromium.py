@@ -59,7 +59,7 @@ def test_compare_keeps_an_older_sweep_and_its_command_and_forgets_only_one(tab):
     expect(command).to_contain_text("--model gcn,mlp --epochs 2")
 
     before = set(list_sweeps())
-    page.get_by_role("button", name="Remove").click()
+    page.get_by_test_id("stPopoverButton").filter(has_text="Remove", visible=True).click()
     press_twice(page, page.get_by_role("button", name="Remove it"), 500)
     expect(page).to_have_url(re.compile(f"sweep={newer}"))
     assert before - set(list_sweeps()) == {older}
