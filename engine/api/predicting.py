@@ -21,7 +21,7 @@ from engine.figures.exports import WRITERS, prediction_table
 from engine.models.lookup import blame
 from engine.runs.run import Run
 from engine.tasks.nodes.config import NodeConfig
-from engine.tasks.nodes.trained_model import require_inductive, trained_model
+from engine.tasks.nodes.trained_model import TrainedModel, require_inductive, trained_model
 
 Code = str | Callable[..., Any] | Mapping[str, Any] | None
 
@@ -40,10 +40,10 @@ def load_model(run_id: str, *, model: Code = None) -> nn.Module:
     Returns:
         The `torch.nn.Module`. That of a model of your own is an instance of your class.
     """
-    return _model_of(get_run(run_id), model)
+    return _model_of(get_run(run_id), model).module
 
 
-def _model_of(run: Run, code: Code) -> nn.Module:
+def _model_of(run: Run, code: Code) -> TrainedModel:
     if not isinstance(run.config, NodeConfig):
         raise OrreryError(f"Run {run.run_id} is no model of nodes that Orrery trained, so it has no model to load.")
     require_code(run, code)
@@ -89,7 +89,7 @@ def _predictions(run_id: str, settings: Mapping[str, object], code: Code) -> tup
     own = [option.name for option in dataset_options(name)] if name else []
     if stray := given.keys() - {"dataset", *own}:
         raise OrreryError(f"{min(stray)} is no option of {name or 'a Data'}, so it has no effect on a prediction.")
-    model: Any = _model_of(run := get_run(run_id), code)
+    model = _model_of(run := get_run(run_id), code)
     trained_on, notes = run.config["dataset"], list[str]()
     if name is None:
         x = (data := unlabelled_graph(given["dataset"])).x
@@ -98,8 +98,8 @@ def _predictions(run_id: str, settings: Mapping[str, object], code: Code) -> tup
     else:
         require_inductive(run)
         data = open_dataset(NodeConfig.resolve(given))
-        values, notes = aligned(data.x.numpy(), name, trained_on, model.trained_features)
+        values, notes = aligned(data.x.numpy(), name, trained_on, model.num_features)
         x = torch.from_numpy(values)
     with torch.no_grad(), blame(run.config):
-        outputs = model(x, data.edge_index, edge_weight=data.edge_weight)
+        outputs = model.module(x, data.edge_index, edge_weight=data.edge_weight)
     return prediction_table(data, outputs, model.class_names, model.target_kind).drop(columns="split"), data, notes

@@ -118,19 +118,36 @@ def test_a_users_model_needs_its_code_and_forgets_its_cached_graph():
 
     model = engine.load_model((run := engine.train("karate", Peeking, epochs=2)).run_id)
     assert_close(model(data.x, data.edge_index), engine.replay(run.run_id).logits)
-    with pytest.raises(engine.OrreryError, match="may be tied to its own graph"):
+    with pytest.raises(AttributeError, match="may be tied to its own graph"):
         model(other.x, other.edge_index)
+    with pytest.raises(engine.OrreryError, match="may be tied to its own graph"):
+        engine.predict(run.run_id, other)
+
+
+class Particular(Cached):
+    tie, class_names = 2.0, "its own"
+
+    def forward(self, x, edge_index, raw=False):
+        return x if raw else self.tie * self.conv(x, edge_index)
+
+
+def test_a_users_model_keeps_its_attributes_and_its_arguments():
+    run, data = engine.train("karate", Particular, epochs=2), engine.load_dataset("karate")
+    model = engine.load_model(run.run_id)
+    assert_close(model(data), engine.replay(run.run_id).logits)
+    assert model(data.x, data.edge_index, True) is model(data.x, data.edge_index, raw=True) is data.x
+    assert model.class_names == "its own" and set(engine.predict(run.run_id, "karate").predicted) <= {*data.class_names}
 
 
 @pytest.mark.parametrize("settings", FREE[:3], ids=variant_name)
 def test_a_data_in_memory_is_predicted_without_labels_and_is_not_stored(settings):
     run, other = engine.train("karate", **SMALL | settings), random_data(features=34)
-    bare, names = Data(x=other.x.clone(), edge_index=other.edge_index), engine.list_datasets()
+    bare = Data(x=other.x.clone(), edge_index=other.edge_index)
     table, model = engine.predict(run.run_id, bare), engine.load_model(run.run_id)
     chances = model(other.x, other.edge_index).softmax(dim=1).detach()
     assert np.allclose(table[[f"p({name})" for name in model.class_names]], chances, atol=1e-6)
     assert table.predicted.tolist() == [model.class_names[place] for place in chances.argmax(dim=1)]
-    assert bare.x.equal(other.x) and len(bare.keys()) == 2 and engine.list_datasets() == names
+    assert bare.x.equal(other.x) and len(bare.keys()) == 2 and not any(graph_path("any").parent.glob("*"))
     for data, options, told in (
         (random_data(), {}, r"\[nodes, 34\]"),
         (bare, {"homophily": 0.5}, "no option of a Data"),

@@ -1,6 +1,7 @@
 """A run's model at its best epoch, ready for any graph."""
 
-from typing import Any
+import sys
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 from torch.nn.functional import normalize
@@ -8,10 +9,11 @@ from torch_geometric.data import Data
 from torch_geometric.utils import remove_self_loops, to_undirected
 
 from engine.data.graphs import own_graph
-from engine.data.targets import target_kind
+from engine.data.targets import TargetKind, target_kind
 from engine.errors import OrreryError
 from engine.models.building import model_input
 from engine.models.calling import forward_parameters
+from engine.models.lookup import needs_code
 from engine.models.pyg_caches import clear_caches
 from engine.models.transductive import why_transductive
 from engine.nn.edges import Edges, described
@@ -23,15 +25,21 @@ from engine.tasks.task import StoredRun
 _ARGUMENTS = ("x", "edge_index", "edge_weight", "batch")
 
 
-def trained_model(run: StoredRun) -> nn.Module:
-    """The module that was trained, with hooks that prepare each call's graph as training did."""
+class TrainedModel(NamedTuple):
+    module: nn.Module  # the one that was trained, with hooks that prepare each call's graph as training did
+    class_names: list[str]
+    target_kind: TargetKind
+    num_features: int
+
+
+def trained_model(run: StoredRun) -> TrainedModel:
     (model, _), data = restore(run)
     preparation = _Preparation(run, own_graph(data))
     model.register_forward_pre_hook(preparation.before, with_kwargs=True, prepend=True)
-    model.register_forward_hook(preparation.after)
+    model.register_forward_hook(preparation.after, always_call=True)
     facts = {"class_names": list(data.class_names), "tie": why_transductive(run.config)}
-    vars(model).update(facts | {"target_kind": target_kind(data.y), "trained_features": data.num_features})
-    return model
+    vars(model).update({name: x for name, x in facts.items() if not hasattr(model, name)})  # a user's keeps its own
+    return TrainedModel(model, list(data.class_names), target_kind(data.y), data.num_features)
 
 
 def require_inductive(run: StoredRun) -> None:
@@ -54,9 +62,10 @@ class _Preparation:
         self._own = model_input(own, normalize_features=False).clone()
         self._changes = trained_changes(run, own) if is_rewired(run.config) else None
         self._rows: int | None = None
+        self._is_abroad = False
 
     def before(self, model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        self._rows = None
+        self._rows, self._is_abroad = None, False
         if (given := _as_graph(model, args, kwargs)) is None:
             if self._changes is not None or self._config["normalize_features"]:
                 raise OrreryError(
@@ -76,10 +85,13 @@ class _Preparation:
         if self._config["normalize_features"]:
             graph.x = normalize(graph.x, p=1, dim=1)
         clear_caches(model)
+        self._is_abroad = not is_home
         return (graph.to(graph.x.device),), {}
 
     def after(self, _: nn.Module, __: Any, output: Any) -> Any:
-        return None if self._rows is None else output[: self._rows]
+        if output is None and (error := sys.exception()) and self._is_abroad and needs_code(self._config):
+            error.add_note(f"The model may be tied to its own graph, {self._config['dataset']}.")
+        return None if self._rows is None or output is None else output[: self._rows]
 
     def _simple_graph(self, given: dict[str, Any], like: Tensor) -> Data:
         """With its edges on the CPU, as a loaded graph has them. A kernel checks no index, so this does."""
@@ -111,6 +123,7 @@ def _as_graph(model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -
         return dict(everything[0].to_dict())
     third = [each.name for each in forward_parameters(model)[2:3]]
     names = (*_ARGUMENTS[:2], *third) if third in (["batch"], ["edge_attr"]) and len(args) == 3 else _ARGUMENTS
-    if len(args) > len(names) or kwargs.keys() - {*_ARGUMENTS, "edge_attr"}:
+    has_own_third = len(args) > 2 and not isinstance(args[2], Tensor | None) and not {*third} <= {*names, "edge_attr"}
+    if has_own_third or len(args) > len(names) or kwargs.keys() - {*_ARGUMENTS, "edge_attr"}:
         return None
     return dict(zip(names, args, strict=False)) | kwargs
