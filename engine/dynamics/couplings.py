@@ -1,8 +1,8 @@
 """How a node gathers from its neighbours in a signed graph, by Â_c or by attention, and the flow that either drives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -49,8 +49,7 @@ def make_coupling(width: int, attention: str | None) -> nn.Module:
     return Convolution() if attention is None else Attention(width, product=attention == "product")
 
 
-@dataclass(frozen=True)
-class FlowStep:
+class FlowStep(NamedTuple):
     """Eqs. 9 and 10 of the collapsing nodes paper: an Euler step of du/dt = −Lu, then the potential, solved exactly."""
 
     step: float

@@ -37,7 +37,7 @@ class Graph:
 
     @property
     def size(self) -> int:
-        return len(self.degree)
+        return self.degree.shape[0]
 
     @cached_property
     def scale(self) -> Tensor:

@@ -52,6 +52,8 @@ def build_model(settings: Settings, graph: Data, out_channels: int) -> nn.Module
         "edge_index": graph.edge_index,
         "remedies": _construct(Remedies, settings),
     }
+    if graph.y.is_floating_point():
+        arguments["targets"] = graph.y[graph.train_mask]
     if reads_labels(settings):
         index = graph.train_mask.nonzero().flatten()
         known = {"num_classes": out_channels, "train_index": index, "train_class": graph.y[index]}

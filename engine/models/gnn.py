@@ -26,6 +26,7 @@ class Common(TypedDict, total=False):
     input_dropout: bool
     edge_dropout: float
     labels: Labels | None
+    targets: Tensor | None
     backend: str
 
 
@@ -42,9 +43,13 @@ class GNN(nn.Module):
         input_dropout: Whether that includes the input features.
         edge_dropout: The share of edges that are left out in training.
         labels: Training labels to put on edges, which tie the model to their graph.
+        targets: Training values to regress, [rows, out_channels]. The outputs take on their mean and deviation, so
+            that their unit does not decide how well the model learns.
         backend: "auto", "fused" or "reference".
     """
 
+    output_shift: Tensor | None
+    output_scale: Tensor
     wiring_type = LabelWiring
     channels_aligned = False
     """Whether a channel means the same thing in every layer, as it does in the steps of a flow."""
@@ -52,6 +57,8 @@ class GNN(nn.Module):
     """Whether its layers only move features between nodes, so that their mass is worth measuring."""
     uses_graph_statistics = False
     """Whether a node's output depends on nodes that no path joins to it, as under a batch norm."""
+    is_second_order = False
+    """Whether a layer reads the states of one layer earlier."""
     checkpoint_every: int | None = None
     """If set, a training pass keeps the states only every so many layers, and the backward pass recomputes the rest."""
 
@@ -67,6 +74,7 @@ class GNN(nn.Module):
         input_dropout: bool = True,
         edge_dropout: float = 0.0,
         labels: Labels | None = None,
+        targets: Tensor | None = None,
         backend: str = "auto",
     ) -> None:
         super().__init__()
@@ -75,6 +83,9 @@ class GNN(nn.Module):
         self.encoder = nn.Parameter(nn.init.xavier_uniform_(torch.empty(in_channels, encoded_channels)))
         self.encoder_bias = nn.Parameter(torch.zeros(encoded_channels)) if encoder_bias else None
         self.wiring = self.wiring_type(labels, state_channels or encoded_channels) if labels else None
+        mean, std = (None, None) if targets is None else _moments(targets)
+        self.register_buffer("output_shift", mean)
+        self.register_buffer("output_scale", std)
         self._graphs = GraphCache(shared=False)
 
     def forward(
@@ -94,12 +105,14 @@ class GNN(nn.Module):
         if batch is not None and self.uses_graph_statistics and not self.training:
             return self._graph_by_graph(x, edge_index, edge_weight, batch)
         graph = self.prepare(x, edge_index, edge_weight)
-        return self.run(graph, x)[: len(x)]
+        outputs = self.run(graph, x)
+        outputs = outputs if self.wiring is None else outputs[: x.shape[0]]
+        return outputs if self.output_shift is None else self.output_shift.addcmul(outputs, self.output_scale)
 
     def prepare(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> PreparedGraph:
         if not isinstance(x, Tensor) or x.shape[1:] != (self.in_channels,) or x.layout != torch.strided:
             raise OrreryError(f"x must be a dense tensor of the shape [nodes, {self.in_channels}], not {described(x)}.")
-        graph = self._graphs.prepare(Edges.of(len(x), edge_index, edge_weight), x, self.backend)
+        graph = self._graphs.prepare(Edges.of(x.shape[0], edge_index, edge_weight), x, self.backend)
         if graph.signed.weight is not graph.signed.graph.weight:
             raise OrreryError("A model takes no negative edge_weight. The UYGCN and UYGAT layers do.")
         if (cut := EDGE_CUT.get()) is None:
@@ -109,10 +122,29 @@ class GNN(nn.Module):
 
     def run(self, graph: PreparedGraph, x: Tensor) -> Tensor:
         """The outputs, with further rows for added CNs."""
+        now = before = mark(self._first_states(graph, x))
+        layer, numbers = self.layers_on(graph := self.wired(graph), now), range(self.num_layers)
+
+        def advance(numbers: range, now: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
+            for number in numbers:
+                now, before = mark(layer(number, now, before)), now
+            return now, before if self.is_second_order else now
+
+        if self.checkpoint_every and torch.is_grad_enabled():
+            for first in numbers[:: self.checkpoint_every]:
+                stretch = numbers[first : first + self.checkpoint_every]
+                now, before = checkpoint(advance, stretch, now, before, use_reentrant=False)
+        else:
+            for number in numbers:  # one at a time, so that a large graph's earlier states are freed
+                now, before = advance(numbers[number : number + 1], now, before)
+        self._graphs.end_pass(graph)
+        return self.decode(graph, now)
+
+    def _first_states(self, graph: PreparedGraph, x: Tensor) -> Tensor:
         encoded = graph.backend.encode(x, self.encoder, self.dropout_rate * self.input_dropout)
-        start = self.begin(graph, encoded if self.encoder_bias is None else encoded + self.encoder_bias)
-        start, graph = mark(start if self.wiring is None else self.wiring.extend(start)), self.wired(graph)
-        return self.decode(graph, self.evolve(self.layers_on(graph, start), start))
+        encoded = encoded if self.encoder_bias is None else encoded + self.encoder_bias
+        start = self.begin(graph, encoded)
+        return start if self.wiring is None else self.wiring.extend(start)
 
     def wired(self, graph: PreparedGraph) -> PreparedGraph:
         """With the labels on its edges, and after edge dropout, which gives a weight of 0 and so changes no shape."""
@@ -130,21 +162,6 @@ class GNN(nn.Module):
     def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
         """The layers of one pass over this graph, which begins with the states `start`."""
         raise NotImplementedError
-
-    def evolve(self, layer: Layer, start: Tensor) -> Tensor:
-        """The states that the decoder reads."""
-
-        def advance(numbers: range, now: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
-            for number in numbers:
-                now, before = mark(layer(number, now, before)), now
-            return now, before
-
-        numbers, pair, every = range(self.num_layers), (start, start), self.checkpoint_every
-        if not every or not torch.is_grad_enabled():
-            return advance(numbers, *pair)[0]
-        for first in numbers[::every]:
-            pair = checkpoint(advance, numbers[first : first + every], *pair, use_reentrant=False)
-        return pair[0]
 
     def decode(self, graph: PreparedGraph, states: Tensor) -> Tensor:
         return states
@@ -186,3 +203,10 @@ class GNN(nn.Module):
             for nodes in order.split(batch.unique(return_counts=True)[1].tolist())
         ]
         return torch.cat(outputs)[order.argsort()]
+
+
+def _moments(targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Of each column's known values. One without any spread keeps its unit."""
+    mean = targets.double().nanmean(dim=0)
+    std = (targets - mean).square().nanmean(dim=0).sqrt()
+    return mean.nan_to_num().float(), std.where(std > 0, 1).float()

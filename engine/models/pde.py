@@ -73,6 +73,7 @@ class PDENetwork(GNN):
         if orientation == "both" and scheme == "upwind":
             self.scheme = Upwind  # the two directions give ReLU(x) − ReLU(−x), which is x
         self.channels_aligned, self.conserves_mass = reaction != "replace", reaction == "none"
+        self.is_second_order = isinstance(self.convs[0], SecondOrderLayer)
         self.uses_graph_statistics = self.equation.burgers or reaction != "none"
 
     def begin(self, graph: PreparedGraph, encoded: Tensor) -> Tensor:
@@ -85,10 +86,9 @@ class PDENetwork(GNN):
         convs: list[Any] = list(self.convs)
         graph, after = replace(graph, scheme=partial(self._scheme_on, graph), shared={}), list(self.reactions)
         convs[0].stepper(graph)  # now, since a layer that is recomputed must do just what it did before
-        has_inertia = isinstance(convs[0], SecondOrderLayer)
 
         def layer(number: int, u: Tensor, previous: Tensor) -> Tensor:
-            w = convs[number](u, graph, None, previous)[0] if has_inertia else convs[number](u, graph)
+            w = convs[number](u, graph, None, previous)[0] if self.is_second_order else convs[number](u, graph)
             return after[number](graph.backend, w, u, self.dropout_rate) if after else w
 
         return layer

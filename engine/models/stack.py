@@ -93,31 +93,21 @@ class Stack(GNN):
         return encoded.relu() if self.remedied else encoded
 
     def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
-        convs = list(self.convs)
+        convs, kept = list(self.convs), graph.shared.setdefault(JumpingKnowledge, [])
 
         def layer(number: int, h: Tensor, _: Tensor) -> Tensor:
             output = self.convolve(convs[number], graph, h)
-            if self.remedied:
-                return self.activate(self.remedies[number](output, h, start))
-            return self.activate(output) if number < len(convs) - 1 else output
+            if not self.remedied:
+                return self.activate(output) if number < len(convs) - 1 else output
+            output = self.activate(self.remedies[number](output, h, start))
+            if self.jump is not None and number == len(kept):  # and not again when the layer is recomputed
+                kept.append(output)
+            return output
 
         return layer
 
-    def evolve(self, layer: Layer, start: Tensor) -> Tensor:
-        if self.jump is None:
-            return super().evolve(layer, start)
-        kept: list[Tensor] = []
-
-        def keeping(number: int, now: Tensor, before: Tensor) -> Tensor:
-            state = layer(number, now, before)
-            if number == len(kept):  # and not again when the layer is recomputed
-                kept.append(state)
-            return state
-
-        super().evolve(keeping, start)
-        return self.jump(kept)
-
     def decode(self, graph: PreparedGraph, states: Tensor) -> Tensor:
+        states = states if self.jump is None else self.jump(graph.shared[JumpingKnowledge])
         return self.decoder(self.drop(graph, states)) if self.remedied else states
 
 

@@ -77,6 +77,7 @@ class GraphCache:
     def __init__(self, shared: bool) -> None:
         self.shared = shared
         self.latest: _Entry | None = None
+        self._trained_with: Backend | None = None
 
     def prepare(self, edges: Edges, x: Tensor, backend: str) -> PreparedGraph:
         if edges.is_trained and torch.is_grad_enabled():  # the kernels give no gradient for the graph's weights
@@ -92,6 +93,13 @@ class GraphCache:
             self.latest.backend.release_memory()
         self.latest = entry
         return PreparedGraph(entry.backend, entry.signed)
+
+    def end_pass(self, graph: PreparedGraph) -> None:
+        """A graph that is only evaluated, such as the whole of one that trains in parts, keeps no workspace."""
+        if torch.is_grad_enabled():
+            self._trained_with = graph.backend
+        elif graph.backend is not self._trained_with:
+            graph.backend.release_memory()
 
     def _find_or_build(self, edges: Edges, mode: _Mode) -> _Entry:
         with _lock:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from torch import Tensor
 
 from engine.backends.numba.attention import Attend, Score, SelfAttend
@@ -69,7 +70,7 @@ class FusedBackend(Backend):
         return SelfAttend.apply(*map(padded, (h, query, key)), self._signed_pattern(signed, h), self._space)
 
     def transport(self, graph: Graph, u: Tensor, release: Tensor, appeal: Tensor) -> Tensor:
-        assert u.shape == release.shape == appeal.shape and len(u) == graph.size, "a kernel would read past the end"
+        assert u.shape == release.shape == appeal.shape and u.shape[0] == graph.size, "a kernel would read past the end"
         moved = Transport.apply(*map(padded, (u, release, appeal)), self._graph_pattern(graph), self._space)
         return trimmed(moved, u.shape[1])
 
@@ -93,11 +94,11 @@ class FusedBackend(Backend):
         return self._pattern
 
     def _signed_pattern(self, signed: SignedGraph, x: Tensor) -> SignedPattern:
-        assert len(x) == signed.graph.size, "a kernel would read past the end"
+        assert x.shape[0] == signed.graph.size, "a kernel would read past the end"
         if self._signed is None or self._signed.signed is not signed:
             self._signed = SignedPattern(self._graph_pattern(signed.graph), signed)
         return self._signed
 
 
 def _if_sparse(x: Tensor) -> SparseFeatures | None:
-    return SparseFeatures(x) if x.count_nonzero() < min(SPARSE_BELOW * x.numel(), 2**31) else None
+    return SparseFeatures(x) if np.count_nonzero(x.numpy()) < min(SPARSE_BELOW * x.numel(), 2**31) else None

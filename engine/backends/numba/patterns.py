@@ -5,12 +5,15 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from engine.backends.numba.kernels.arguments import Packed
 from engine.backends.numba.kernels.products import Block, scale_entries
 from engine.backends.numba.kernels.rows import Rows, compress
 from engine.backends.numba.kernels.stencil import Stencil
+from engine.backends.numba.kernels.transport import Links
 from engine.backends.numba.kernels.visiting import visiting_order
 from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
+from engine.dynamics.transport import CONTRAST
 
 
 class SparseFeatures:
@@ -34,9 +37,13 @@ class GraphPattern:
         return self._compressed(loops=0)
 
     @cached_property
-    def rows_with_loops(self) -> Rows:
+    def packed_rows(self) -> Packed:
+        return Packed(self.rows)
+
+    @cached_property
+    def rows_with_loops(self) -> Packed:
         """Also each node's own entry, whose slots follow those of the edges."""
-        return self._compressed(loops=self.graph.size)
+        return Packed(self._compressed(loops=self.graph.size))
 
     @cached_property
     def weights(self) -> Tensor:
@@ -47,6 +54,11 @@ class GraphPattern:
     def entries(self) -> Tensor:
         """Those of AS."""
         return self.scaled(self.graph.weight, self.graph.scale.flatten())
+
+    @cached_property
+    def links(self) -> Packed:
+        """For the learned transport."""
+        return Packed(Links(self.weights, self.entries, self.graph.scale.flatten(), CONTRAST))
 
     def scaled(self, weight: Tensor, scale: Tensor) -> Tensor:
         out = torch.empty(len(self.rows.slots), dtype=torch.float32)
@@ -85,14 +97,15 @@ class SignedPattern:
 
     def __init__(self, pattern: GraphPattern, signed: SignedGraph) -> None:
         self.pattern, self.signed = pattern, signed
-        self.blocks: list[Block] = []
+        self.blocks: list[Packed] = []
         self.self_pairs = signed.graph.degree.new_zeros(signed.graph.size)  # 1 where a block joins a node to itself
         if edges := signed.collapsing:
             label = torch.zeros(signed.graph.size, dtype=torch.int32)
             label.scatter_(0, edges.members, edges.member_class.int()).scatter_(0, edges.cns, edges.cn_class.int())
             members, cns = edges.members.masked_select(edges.joined.bool()).int(), edges.cns.int()
             pairs = [(members, cns), (cns, torch.cat([members, cns]) if edges.linked else members)]
-            self.blocks = [Block(near, far, label, edges.classes) for near, far in pairs if len(near) and len(far)]
+            blocks = (Block(near, far, label, edges.classes) for near, far in pairs if near.numel() and far.numel())
+            self.blocks = list(map(Packed, blocks))
             if edges.linked:
                 self.self_pairs[edges.cns] = 1
 

@@ -31,7 +31,7 @@ class Propagate(Function):
     def forward(ctx: Any, x: Tensor, signed: SignedPattern, step: float, space: Workspace) -> Tensor:
         ctx.matrix = (signed, step, space)
         out = space.empty(*x.shape)
-        products.propagate(*x.shape, signed.pattern.rows, signed.entries, signed.scale, step, x, out)
+        products.propagate(*x.shape, signed.pattern.packed_rows, signed.entries, signed.scale, step, x, out)
         add_blocks(out, signed, signed.self_pairs, step, x, space)
         return out
 
@@ -46,7 +46,7 @@ class Diffuse(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, share: Tensor, signed: SignedPattern, space: Workspace) -> Tensor:
         ctx.matrix, out = (signed, 1.0, space), Propagate.apply(x, signed, 1.0, space)
-        products.blend(chunks(len(x)), CHUNK * x.shape[1], share[None], x, out, None, None)
+        products.blend(chunks(x.shape[0]), CHUNK * x.shape[1], share[None], x, out, None, None)
         ctx.save_for_backward(x, share)
         return out
 
@@ -54,7 +54,7 @@ class Diffuse(Function):
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (x, share), g = ctx.saved_tensors, gradient.contiguous()
-        to_x, sums = Propagate.apply(g, *ctx.matrix), x.new_empty(chunks(len(x)), x.shape[1])
+        to_x, sums = Propagate.apply(g, *ctx.matrix), x.new_empty(chunks(x.shape[0]), x.shape[1])
         products.blend(len(sums), CHUNK * x.shape[1], share[None], g, to_x, x, sums)
         return to_x, sums.sum(dim=0), None, None
 
@@ -62,5 +62,6 @@ class Diffuse(Function):
 def add_blocks(out: Tensor, signed: SignedPattern, own: Tensor, factor: float, x: Tensor, space: Workspace) -> None:
     """out += factor S(B − diag(own))S x, where B holds the CNs' edges."""
     for block in signed.blocks:
-        sums, floats = space.empty(block.classes, x.shape[1]), WIDTH * (len(block.near) + len(block.far))
-        products.add_block(x.shape[1] // WIDTH, floats, block, signed.scale, own, factor, x, sums, out)
+        (near, far, _, classes), channels = block.group, x.shape[1]
+        sums, floats = space.empty(classes, channels), WIDTH * (near.numel() + far.numel())
+        products.add_block(channels // WIDTH, floats, block, signed.scale, own, factor, x, sums, out)

@@ -17,10 +17,7 @@ class Transport(Function):
     def forward(
         ctx: Any, u: Tensor, release: Tensor, appeal: Tensor, pattern: GraphPattern, space: Workspace
     ) -> Tensor:
-        ctx.graph = (
-            pattern.rows,
-            transport.Links(pattern.weights, pattern.entries, pattern.graph.scale.flatten(), CONTRAST),
-        )
+        ctx.graph = pattern.packed_rows, pattern.links
         drawn, share, dilution, offered, arrived, out = (space.empty(*u.shape) for _ in range(6))
         transport.draw(*u.shape, CONTRAST, appeal, drawn)
         transport.offer(*u.shape, *ctx.graph, u, release, drawn, share, dilution, offered)

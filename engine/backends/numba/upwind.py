@@ -82,7 +82,7 @@ class _Step(Function):
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         shared, g, (u, previous, kernel, steering) = ctx.shared, gradient.contiguous(), ctx.saved_tensors
-        terms, rows, count, channels = shared.terms, shared.spread(u, kernel, g), parts(len(u)), u.shape[1]
+        terms, rows, count, channels = shared.terms, shared.spread(u, kernel, g), parts(u.shape[0]), u.shape[1]
         *_, of_inertia, of_diffusion, of_transport, of_conductance, of_speed = ctx.needs_input_grad
         by_axis = None if steering is None else u.new_zeros(3 * count, channels)
         by_part = shared.space.empty(count * channels, channels), by_axis, u.new_empty(count, 3)

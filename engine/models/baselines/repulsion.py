@@ -39,7 +39,7 @@ class RepulsionGNN(GCN):
         self.eval()
         try:
             with torch.no_grad(), listening(None):
-                logits = super().run(graph, x)
+                logits = super().run(replace(graph, shared={}), x)
         finally:
             self.train(was_training)
         groups = one_hot(logits.argmax(dim=1), logits.shape[1]).to(logits)  # [nodes, classes], 1 where a node belongs

@@ -43,6 +43,9 @@ class _InducedSubgraph(BaseSampler):
         inside = target >= 0
         return SamplerOutput(nodes, source[inside], target[inside], edges[inside], metadata=(index.input_id, None))
 
+    def sample_from_edges(self, *_: Any, **__: Any) -> SamplerOutput:
+        raise NotImplementedError("Only nodes have targets.")
+
     def community_order(self) -> Tensor:
         """The nodes, with those of one community side by side. Without the kernels, it is their own order."""
         if kernel_fault():

@@ -41,7 +41,8 @@ def _changes(name: str, share: float, edges: bytes, size: int) -> Changes:
 
 def with_changes(data: Data, changes: Changes) -> Data:
     graph, own = changed(data, changes), data.num_nodes
-    graph.y = graph.y.where(torch.arange(graph.num_nodes) < own, UNLABELLED)
+    graph.y = graph.y.clone()
+    graph.y[own:] = torch.nan if graph.y.is_floating_point() else UNLABELLED
     if data.pos is not None and graph.num_nodes > own:  # a virtual node is drawn amid its component
         nodes, virtual = torch.tensor(changes.added).T
         graph.pos = torch.cat([data.pos, scatter(data.pos[nodes], virtual - own, reduce="mean")])

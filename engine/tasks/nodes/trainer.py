@@ -83,7 +83,10 @@ class NodeObjective(Objective[nn.Module]):
         self._val_y = data.y[data.val_mask].to(self._like.device)
         self._teacher: Tensor | None = None  # every node's logits in the last evaluation
         self._wiring, self._loader = wiring_of(model), None
-        self._whole = self._batch(graph)
+        self._whole, self._loss_unit = self._batch(graph), None
+        if (std := getattr(model, "output_scale", None)) is not None and recipe.loss is None:
+            # In the target's unit, the loss would swamp the weight decay, or be swamped by it.
+            self._loss_unit = (std.square() if metric == "rmse" else std).mean()
         if 0 < recipe.batch_size < graph.num_nodes:
             self._loader = part_loader(copy(graph).cpu(), recipe.batch_size)
             self.steps_per_epoch = len(self._loader)
@@ -111,7 +114,7 @@ class NodeObjective(Objective[nn.Module]):
         output, share = everyone.index_select(0, index), scored / count
         # The commonest case takes the fewest operations.
         loss = cross_entropy(output, y, reduction="none") @ share if self._is_plain else self._loss(output, y, scored)
-        scores, minimised = {"loss": loss.detach()}, loss
+        scores, minimised = {"loss": loss.detach()}, loss if self._loss_unit is None else loss / self._loss_unit
         if self._has_classes:
             scores["accuracy"] = (share * (output.argmax(dim=1) == y)).sum()
         if self._teacher is not None:

@@ -25,8 +25,7 @@ class Packed:
     """A NamedTuple of arguments that many calls share, checked and turned into words once."""
 
     def __init__(self, group: Any) -> None:
-        self.group, self.words = group, list[Any]()  # the group keeps the addresses alive
-        _add_words(self.words, group, _dtypes(type(group)))
+        self.group, self.words = group, _words([group], _dtypes(type(group)))  # the group keeps the addresses alive
 
 
 class Layout:
@@ -36,16 +35,10 @@ class Layout:
         self._types = types.Tuple([_numba_type(annotation) for annotation in annotations])
         codes = (_SCALARS[leaf][1] if leaf in _SCALARS else "qqq" for leaf in _leaves(annotations))
         self._struct = struct.Struct("".join(codes))
-        self._dtypes = [_dtypes(annotation) for annotation in annotations]
+        self._dtypes = _dtypes(*annotations)
 
     def pack(self, arguments: Sequence[Any]) -> bytes:
-        words: list[Any] = []
-        for argument, dtypes in zip(arguments, self._dtypes, strict=True):
-            if type(argument) is Packed:
-                words += argument.words
-            else:
-                _add_words(words, argument if isinstance(argument, tuple) else (argument,), dtypes)
-        return self._struct.pack(*words)
+        return self._struct.pack(*_words(arguments, self._dtypes))
 
     def unpacker(self) -> Any:
         """The Numba function from the address of the words to the tuple of arguments."""
@@ -57,22 +50,31 @@ class Layout:
         return intrinsic(lambda _, address: (self._types(address), generate))
 
 
-def _add_words(words: list[Any], values: Sequence[Any], dtypes: Sequence[torch.dtype | None]) -> None:
-    for value, dtype in zip(values, dtypes, strict=True):
-        if dtype is None:
-            words.append(value)
-        elif value is None:
-            words += (0, 0, 0)
-        elif value.dtype is dtype and value.is_cpu and value.is_contiguous():
-            words += (value.data_ptr(), (shape := value.shape)[0], shape[-1])
-        else:
-            raise TypeError(f"A kernel needs contiguous {dtype} on the CPU, not {value.dtype} on {value.device}.")
+def _words(arguments: Sequence[Any], dtypes: Sequence[torch.dtype | None]) -> list[Any]:
+    words: list[Any] = []
+    place = 0
+    for argument in arguments:
+        if type(argument) is Packed:
+            words += argument.words
+            place += len(argument.group)
+            continue
+        for value in argument if isinstance(argument, tuple) else (argument,):
+            if (dtype := dtypes[place]) is None:
+                words.append(value)
+            elif value is None:
+                words += (0, 0, 0)
+            elif value.dtype is dtype and value.is_cpu and value.is_contiguous():
+                words += (value.data_ptr(), (shape := value.shape)[0], shape[-1])
+            else:
+                raise TypeError(f"A kernel needs contiguous {dtype} on the CPU, not {value.dtype} on {value.device}.")
+            place += 1
+    return words
 
 
 @cache
-def _dtypes(annotation: Any) -> list[torch.dtype | None]:
+def _dtypes(*annotations: Any) -> list[torch.dtype | None]:
     """None for a number."""
-    return [None if leaf in _SCALARS else leaf.__metadata__[1] for leaf in _leaves([annotation])]
+    return [None if leaf in _SCALARS else leaf.__metadata__[1] for leaf in _leaves(annotations)]
 
 
 def _leaves(annotations: Sequence[Any]) -> Iterator[Any]:
