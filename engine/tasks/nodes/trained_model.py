@@ -98,6 +98,7 @@ class _Preparation:
         x, weight, channels = given.get("x"), given.get("edge_weight"), self._own.num_features
         if not isinstance(x, Tensor) or x.shape[1:] != (channels,) or not len(x):
             raise OrreryError(f"x must be a tensor of the shape [nodes, {channels}], not {described(x)}.")
+        edge_index: Any = given.get("edge_index")  # which Edges checks
         attribute = given.get("edge_attr")
         if (
             weight is None
@@ -106,7 +107,7 @@ class _Preparation:
             and attribute.shape[1:] in ((), (1,))
         ):
             weight = attribute.flatten()
-        (edges := Edges.of(len(x), given.get("edge_index"), weight)).check_values()
+        (edges := Edges.of(len(x), edge_index, weight)).check_values()
         if (weight := edges.edge_weight) is not None and not (weight > 0).all():
             raise OrreryError("edge_weight must have one number above 0 for each edge.")
         weight = None if weight is None else weight.cpu().to(like.dtype)
