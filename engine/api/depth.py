@@ -75,7 +75,14 @@ class Examination:
 
 
 def replay(run_id: str) -> Replay:
-    """Rebuild a run from its stored weights, and pass its graph through it on the CPU."""
+    """Rebuild a run from its stored weights, and pass its graph through it on the CPU.
+
+    Args:
+        run_id: A run on one graph.
+
+    Returns:
+        A `Replay`, whose `logits` are [nodes, outputs] and whose `states` are each [nodes, channels].
+    """
     forward_pass, states = open_forward_pass(get_run(run_id)), list[Tensor]()
     logits = forward_pass.walk(lambda state: states.append(state.clone()))
     data = own_graph(forward_pass.data).clone()
@@ -83,7 +90,15 @@ def replay(run_id: str) -> Replay:
 
 
 def examine_run(run_id: str, *, epoch: int | None = None) -> Examination:
-    """Measure a stored run, at one of its `kept_epochs`. The default is the best one, or else the latest."""
+    """Measure a stored run, layer by layer.
+
+    Args:
+        run_id: A run on one graph.
+        epoch: One of its `kept_epochs`. The default is the best one, or else the latest.
+
+    Returns:
+        An `Examination`.
+    """
     run = get_run(run_id)
     forward_pass = open_forward_pass(run, run.shown_epoch if epoch is None else epoch)
     return _examination(forward_pass, model_caption(run.config), run.run_id)
@@ -101,8 +116,19 @@ def examine(
 ) -> Examination:
     """Pass a graph through any PyTorch model, and measure the state that each message-passing layer hands on.
 
-    `layers` names other submodules to measure, and `args` are the arguments of `forward`, if not the usual ones.
-    With `store`, the result opens in the app as a run. The diagnosis judges the model by `metric`.
+    A model that calls `mark` has its marked states measured.
+
+    Args:
+        model: Any module that gives a row for each node, [nodes, outputs].
+        data: Its graph, with `x` [nodes, features], `edge_index` [2, edges], and for scores `y` and masks.
+        layers: The names of other submodules to measure.
+        args: The arguments of `forward`, if they are not the usual ones.
+        name: The model's name, in place of its class's.
+        store: Also keep the result as a run, which opens in the app.
+        metric: What the diagnosis judges the model by. The default is the usual one for its targets.
+
+    Returns:
+        An `Examination`.
     """
     if store:
         require_writable("store a run")

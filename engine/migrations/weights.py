@@ -41,7 +41,7 @@ def migrated_weights(weights: Mapping[str, Any], name: str, model: "nn.Module") 
     """A stored state_dict of the model with this name, as `model` takes it."""
     if "wiring.members" not in weights:
         return weights
-    wanted, migrated = model.state_dict().keys(), {}
+    wanted, migrated = model.state_dict().keys(), dict[str, Any]()
     for key, value in weights.items():
         if key == "kernels":
             value = (value - value.new_ones(value.shape[-1]).diag()) / _MIXING_SCALE

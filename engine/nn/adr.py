@@ -19,6 +19,14 @@ class TransportConv(GraphLayer):
     In each channel, a = uA + a₀ and b = uB. All start at 0, and with `velocity="uniform"` A and B stay there.
     It conserves mass, and is stable at any amplitude.
 
+    Args:
+        channels: The width of the node features, which the layer keeps.
+        velocity: "learned" or "uniform".
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
+
     >>> x, edge_index = torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]])
     >>> TransportConv(1)(x, edge_index).detach().flatten()
     tensor([0.5000, 0.5000])
@@ -40,6 +48,17 @@ class MixADRConv(GraphLayer):
     κ is learned for each channel. `velocity` is "learned", "uniform", "downhill" or "none". The `reaction` can
     "replace" u, "add" to it, or be "none", which gives w. With `track_running_stats=False` the batch norm takes the
     statistics of its input in evaluation too, as the model `mix-adr` does.
+
+    Args:
+        channels: The width of the node features, which the layer keeps.
+        velocity: "downhill", "learned", "uniform" or "none".
+        reaction: "replace", "add" or "none".
+        dropout: The share of values that are zeroed in training.
+        track_running_stats: Evaluate by the running statistics of training.
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
 
     >>> x, edge_index = torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]])
     >>> MixADRConv(1, reaction="none")(x, edge_index).detach().round(decimals=2).flatten()

@@ -18,6 +18,11 @@ class CollapsingNodes(BaseTransform):
     their class in `y`, and are in no other mask. Their features are zero, but with `one_hot` each has a further column
     of x to itself, so that a linear layer learns its features. `linked` joins them to each other too.
 
+    Args:
+        per_class: How many CNs each class gets.
+        linked: Join the CNs to each other too.
+        one_hot: Give each CN a column of x to itself.
+
     >>> data = Data(x=torch.ones(3, 1), edge_index=torch.tensor([[0, 2], [2, 0]]), y=torch.tensor([0, 1, 0]))
     >>> data.train_mask = torch.tensor([True, True, False])
     >>> data = CollapsingNodes()(data)
@@ -56,6 +61,13 @@ def mask_labels(data: Data, shown: float = 0.5) -> Data:
 
     The others lose them, and are its `train_mask`. So no node in the loss can read its label off its own edges.
     `data` comes from `CollapsingNodes`, and is left as it is. Evaluate on `data` itself.
+
+    Args:
+        data: A graph from `CollapsingNodes`, with a `train_mask` of the shape [nodes].
+        shown: The share of the training nodes that keep their edges to the CNs, below 1.
+
+    Returns:
+        A `Data` that shares its tensors, but for the edges and the `train_mask`.
 
     >>> data = Data(edge_index=torch.tensor([[0], [1]]), y=torch.tensor([0, 1, 0, 1]), num_nodes=4)
     >>> data.train_mask = torch.ones(4, dtype=torch.bool)

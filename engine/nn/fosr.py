@@ -15,6 +15,9 @@ class FoSR(Rewiring):
     With x the second eigenvector of D^(-1/2) A D^(-1/2), each step adds the edge that makes
     x_u x_v / √((1 + d_u)(1 + d_v)) least. One power iteration then brings x up to date.
 
+    Args:
+        share: The edges to add, as a share of those that a component has.
+
     >>> import torch
     >>> from torch_geometric.data import Data
     >>> path = Data(edge_index=torch.tensor([[0, 1, 1, 2, 2, 3], [1, 0, 2, 1, 3, 2]]), num_nodes=4)

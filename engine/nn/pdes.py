@@ -18,6 +18,15 @@ class AdvectionConv(PDELayer):
     `velocity` is "downhill" for v = Gz / (|Gz| + 0.1) with z = uK. With "learned" or "uniform", u − T is the step of
     `TransportConv`.
 
+    Args:
+        channels: The width of the node features, which the layer keeps.
+        step: The time h that it covers.
+        velocity: "downhill", "learned", "uniform" or "none".
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
+
     >>> import torch
     >>> x, edge_index = torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]])
     >>> AdvectionConv(1)(x, edge_index).detach().round(decimals=2).flatten()
@@ -41,6 +50,15 @@ class BurgersConv(PDELayer):
 
     It needs values of order one: it does little to small ones, and overshoots once h|u| is above 2.
 
+    Args:
+        channels: The width of the node features, which the layer keeps.
+        step: The time h that it covers.
+        velocity: "downhill", "learned", "uniform" or "none".
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
+
     >>> import torch
     >>> x, edge_index = torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]])
     >>> BurgersConv(1)(x, edge_index).detach().round(decimals=2).flatten()
@@ -62,6 +80,14 @@ class BurgersConv(PDELayer):
 class DiffusionConv(PDELayer):
     """u − hD, where h is `step` and D = Gᵀ(GuK)Kᵀ spreads u like heat.
 
+    Args:
+        channels: The width of the node features, which the layer keeps.
+        step: The time h that it covers.
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
+
     >>> import torch
     >>> x, edge_index = torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]])
     >>> DiffusionConv(1, step=0.5)(x, edge_index).detach().round(decimals=2).flatten()
@@ -74,6 +100,14 @@ class DiffusionConv(PDELayer):
 
 class WaveConv(SecondOrderLayer):
     """2u − u⁻ − h²D, where u⁻ is `previous` and D is that of `DiffusionConv`. It returns the next u and the next u⁻.
+
+    Args:
+        channels: The width of the node features, which the layer keeps.
+        step: The time h that it covers.
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x and previous [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives two like x.
 
     >>> import torch
     >>> x, edge_index = torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]])
@@ -90,6 +124,16 @@ class WaveConv(SecondOrderLayer):
 
 class MixADConv(PDELayer):
     """u − (1 − α)h²D − αhT: the terms of `DiffusionConv` and `AdvectionConv`. α is learned, unless `alpha` fixes it.
+
+    Args:
+        channels: The width of the node features, which the layer keeps.
+        step: The time h that it covers.
+        alpha: A fixed α from 0 to 1, or None to learn it.
+        velocity: "downhill", "learned", "uniform" or "none".
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
 
     >>> import torch
     >>> x, edge_index = torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]])
@@ -115,6 +159,16 @@ class MixAWConv(SecondOrderLayer):
 
     α is learned, unless `alpha` fixes it.
 
+    Args:
+        channels: The width of the node features, which the layer keeps.
+        step: The time h that it covers.
+        alpha: A fixed α from 0 to 1, or None to learn it.
+        velocity: "downhill", "learned", "uniform" or "none".
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x and previous [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives two like x.
+
     >>> import torch
     >>> x, edge_index = torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]])
     >>> x, previous = MixAWConv(1, step=0.3)(x, edge_index)
@@ -139,6 +193,15 @@ class MixDWConv(SecondOrderLayer):
     """u + (1 − α)(u − u⁻) − h²D: PDE-GCN's mix of diffusion and the wave. It is called as `WaveConv` is.
 
     α is learned, unless `alpha` fixes it.
+
+    Args:
+        channels: The width of the node features, which the layer keeps.
+        step: The time h that it covers.
+        alpha: A fixed α from 0 to 1, or None to learn it.
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x and previous [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives two like x.
 
     >>> import torch
     >>> x, edge_index = torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]])

@@ -83,7 +83,7 @@ def changed(data: Data, changes: Changes) -> Data:
         if not isinstance(value, Tensor) or name == "edge_index":
             continue
         if name.startswith("edge_"):
-            fill = float(value.median()) if name == "edge_weight" and len(value) else 0
+            fill = float(value.detach().median()) if name == "edge_weight" and len(value) else 0
             result[name] = _extended(value[kept], added.shape[1], fill)[order]
         elif value.shape[:1] == (data.num_nodes,):
             result[name] = _extended(value, size - data.num_nodes, 0)

@@ -26,6 +26,10 @@ class SDRF(Rewiring):
     A step adds the edge that raises the lowest balanced Forman curvature most, of a seeded sample of candidates. It
     then removes the original edge with the highest, if that is above `bound`. The flow ends once none is negative.
 
+    Args:
+        share: The steps to take, as a share of a component's edges.
+        bound: The curvature above which an original edge may be removed.
+
     >>> import torch
     >>> from torch_geometric.data import Data
     >>> two_stars = torch.tensor([[0, 0, 0, 1, 1], [1, 2, 3, 4, 5]])

@@ -34,6 +34,15 @@ class _WeightedLayer(GraphLayer):
 class UYGCNConv(_WeightedLayer):
     """Dropout(ReLU(Â_c H W_in)) W_out, where a negative `edge_weight` repels. W_in is square, and both have a bias.
 
+    Args:
+        channels: The width of its input.
+        out_channels: The width of its output. None is `channels`.
+        dropout: The share of values that are zeroed in training.
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives [nodes, out_channels].
+
     >>> import torch
     >>> x, edge_index = torch.rand(2, 8), torch.tensor([[0, 1], [1, 0]])
     >>> UYGCNConv(8, 3)(x, edge_index, torch.tensor([-1.0, -1.0])).shape
@@ -56,6 +65,16 @@ class UYGATConv(_WeightedLayer):
     """`UYGCNConv` with sign(aᵢⱼ) softmaxⱼ(LeakyReLU(q·hᵢ + k·hⱼ)) in place of Â_c, where h = H W_in.
 
     With `attention="product"`, the entry of Â_c stands in place of its sign.
+
+    Args:
+        channels: The width of its input.
+        out_channels: The width of its output. None is `channels`.
+        attention: "sign" or "product".
+        dropout: The share of values that are zeroed in training.
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives [nodes, out_channels].
 
     >>> import torch
     >>> x, edge_index = torch.rand(2, 8), torch.tensor([[0, 1], [1, 0]])
@@ -102,6 +121,17 @@ class UYGCNFlowConv(_FlowLayer):
     With `laplacian="signed"` the step is u + h Σⱼ âᵢⱼ(uⱼ − uᵢ), which grows without a potential. The "double-well"
     follows du/dt = δu(1 − u²), and the "harmonic" du/dt = −δu.
 
+    Args:
+        channels: The width of the node features, which the layer keeps.
+        step: The time h that it covers.
+        laplacian: "absolute" or "signed".
+        potential: "double-well" or "harmonic".
+        delta: The potential's strength δ. 0 turns it off.
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
+
     >>> import torch
     >>> x, edge_index = torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]])
     >>> UYGCNFlowConv(1)(x, edge_index, torch.tensor([-1.0, -1.0])).flatten()
@@ -124,6 +154,18 @@ class UYGCNFlowConv(_FlowLayer):
 
 class UYGATFlowConv(_FlowLayer):
     """u + h(Pu − u), as `UYGCNFlowConv`, where P is the attention of `UYGATConv`, scored from u.
+
+    Args:
+        channels: The width of the node features, which the layer keeps.
+        step: The time h that it covers.
+        attention: "sign" or "product".
+        laplacian: "absolute" or "signed".
+        potential: "double-well" or "harmonic".
+        delta: The potential's strength δ. 0 turns it off.
+        cached: Keep the first graph that it is given, as PyG's layers do.
+        backend: "auto", or "reference" for plain PyTorch.
+
+    It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
 
     >>> import torch
     >>> x, edge_index = torch.ones(2, 1), torch.tensor([[0, 1], [1, 0]])

@@ -47,7 +47,7 @@ def code(run, unpacked):
 
 def assert_same(found, then):
     """Another processor rounds otherwise."""
-    np.testing.assert_allclose(np.array(found, dtype=float), np.array(then, dtype=float), rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(np.asarray(found, dtype=float), np.asarray(then, dtype=float), rtol=1e-4, atol=1e-5)
 
 
 @every_run
