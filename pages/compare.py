@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from engine.api.catalogue import Sweep
 from engine.api.sharing import Selection
 from engine.api.sweeps import forget_sweep, list_sweeps, sweep_state
-from engine.api.types import Sweep
 from pages.widgets.common.address import read_address, write_address
 from pages.widgets.common.confirmation import confirmation
 from pages.widgets.common.query_params import SWEEP

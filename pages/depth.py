@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from engine.api.catalogue import Run
 from engine.api.runs import active_runs, list_runs
-from engine.api.types import Run
 from pages.widgets.common.address import read_address
 from pages.widgets.common.loading import await_engine
 from pages.widgets.common.messages import show_warning

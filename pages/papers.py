@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from engine.api.papers import own_records
-from engine.api.studies import FEWEST_RUNS, STUDIES, TUNING_CAVEAT, has_two_sizes, shipped, study
+from engine.api.papers import FEWEST_RUNS, STUDIES, TUNING_CAVEAT, has_two_sizes, own_records, shipped, study
 from engine.figures.paper_views import panels, study_figure, study_grid
 from engine.figures.papers import LOCAL, SHIPPED, cell_rows, contrast_rows, paper_sentence, score_title
 from pages.widgets.common.charts import show_chart

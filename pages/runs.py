@@ -3,9 +3,9 @@
 import streamlit as st
 
 from engine.api.access import read_only
+from engine.api.catalogue import Run
 from engine.api.runs import active_runs, disk_use, list_runs
 from engine.api.sharing import Selection
-from engine.api.types import Run
 from engine.figures.captions import counted, matching
 from pages.widgets.common.links import linked_choice, linked_text
 from pages.widgets.common.progress import poll_runs, run_progress

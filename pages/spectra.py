@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from engine.api.catalogue import OPTIONS
 from engine.api.runs import list_runs
-from engine.api.settings import OPTIONS
 from pages.widgets.common.dataset_choice import dataset_controls, dataset_is_ready, takes_cns
 from pages.widgets.common.links import linked_number, linked_tabs, linked_toggle
 from pages.widgets.common.loading import await_engine

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine.api.access import read_only
-from engine.api.settings import OPTIONS
+from engine.api.catalogue import OPTIONS
 from engine.api.tour import STOPS, has_runs, read_stop, take_runs
 from pages.widgets.common.address import go_to, read_address
 from pages.widgets.common.charts import chart_options

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from engine.api.access import read_only
+from engine.api.catalogue import Run
 from engine.api.queue import submit_with_baseline
 from engine.api.runs import active_runs, form_config, get_run, list_runs
-from engine.api.types import Run
 from pages.widgets.common.address import read_address, write_address
 from pages.widgets.common.fields import any_refused
 from pages.widgets.common.messages import showing_errors

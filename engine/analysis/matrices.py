@@ -10,9 +10,9 @@ from torch_geometric.data import Data
 
 from engine.data.targets import target_kind
 from engine.dynamics.collapsing import CollapsingEdges
+from engine.dynamics.graph import graph_of
 from engine.dynamics.signed import SignedGraph
 from engine.errors import OrreryError, hint
-from engine.nn.edges import graph_of
 
 MAX_CN_EDGES = 10_000_000
 

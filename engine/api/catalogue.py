@@ -1,18 +1,60 @@
-"""Look up datasets, imported graphs and sets of meshes. Importing this loads no numerical library."""
+"""What a page looks up: datasets, models, options and the types of runs. Importing this loads no numerical library."""
 
 from engine.data.catalogue import dataset_names, dataset_options, dataset_spec
+from engine.data.files import Progress
 from engine.data.imported import ImportedGraph, about, imported_names
 from engine.data.meshes.names import BODIES, is_faust, set_credit, set_title, stored_sets
+from engine.home import app_folder
+from engine.models.lookup import Argument
+from engine.models.registry import model_names, model_spec
+from engine.models.remedy_options import REMEDIES
+from engine.models.spec import SOURCE
+from engine.options import Option
+from engine.runs.run import Run
+from engine.runs.supervisor import BRIEF_SPINNING
+from engine.runs.sweeps import Sweep, SweepState
+from engine.runs.unarchiving import MAX_BYTES as MAX_ARCHIVE_BYTES
+from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
+from engine.tasks.correspondence.equations import mesh_equations
+from engine.tasks.nodes.config import OPTIONS, NodeConfig, declared_options, metrics_for
+from engine.training.config import NODE_RECIPE, TRAINING, RunConfig, TrainingConfig
+from engine.training.functions import functions_in, is_function
 
 __all__ = [
     "BODIES",
+    "BRIEF_SPINNING",
+    "MAX_ARCHIVE_BYTES",
+    "MESH_MODELS",
+    "NODE_RECIPE",
+    "OPTIONS",
+    "REMEDIES",
+    "SOURCE",
+    "TRAINING",
+    "Argument",
     "ImportedGraph",
+    "MeshConfig",
+    "NodeConfig",
+    "Option",
+    "Progress",
+    "Run",
+    "RunConfig",
+    "Sweep",
+    "SweepState",
+    "TrainingConfig",
     "about",
+    "app_folder",
     "dataset_names",
     "dataset_options",
     "dataset_spec",
+    "declared_options",
+    "functions_in",
     "imported_names",
     "is_faust",
+    "is_function",
+    "mesh_equations",
+    "metrics_for",
+    "model_names",
+    "model_spec",
     "set_credit",
     "set_title",
     "stored_sets",

@@ -9,12 +9,15 @@ from engine.api.sweeps import create_sweep
 from engine.data.files import Progress
 from engine.data.large import is_supplied
 from engine.errors import OrreryError
-from engine.experiments.papers.catalogue import STUDIES, study
-from engine.experiments.papers.records import Record, Records, read_records, write_records
-from engine.experiments.papers.study import Study
+from engine.experiments.papers.catalogue import STUDIES, has_two_sizes, study
+from engine.experiments.papers.records import Record, Records, read_records, shipped, write_records
+from engine.experiments.papers.study import TUNING_CAVEAT, Study
+from engine.experiments.statistics import FEWEST_RUNS
 from engine.runs.sweeps import Sweep, runs_of
 from engine.tasks.registry import task_of
 from engine.training.config import RunConfig
+
+__all__ = ["FEWEST_RUNS", "STUDIES", "TUNING_CAVEAT", "Study", "has_two_sizes", "shipped", "study"]
 
 
 def own_records(found: Study) -> Records:

@@ -12,7 +12,7 @@ from engine.data.meshes.names import BODIES
 from engine.figures.meshes.table import score_rows, scores_meaning
 from engine.runs.run import Run
 from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
-from engine.training.records import MESH_SCORES
+from engine.tasks.correspondence.score_names import MESH_SCORES
 
 
 @with_flags(MeshConfig)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch_geometric.data import Data
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,3 +85,10 @@ class Graph:
         """Each edge followed by its reverse, with the degrees unchanged: the storage that PyG uses."""
         pairs = torch.stack([self.source, self.target], dim=1)
         return Graph(pairs.flatten(), pairs.flip(1).flatten(), self.weight.repeat_interleave(2), self.degree)
+
+
+def graph_of(data: Data, dtype: torch.dtype) -> Graph:
+    """Each edge once, from a graph that stores both of its directions."""
+    once = data.edge_index[0] < data.edge_index[1]
+    weight = torch.ones(int(once.sum())) if data.edge_weight is None else data.edge_weight[once]
+    return Graph.weighted(data.num_nodes, data.edge_index[:, once], weight.to(dtype))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch_geometric import EdgeIndex
-from torch_geometric.data import Data
 from torch_geometric.utils import is_sparse, to_edge_index
 
 from engine.dynamics.graph import Graph
@@ -76,13 +75,6 @@ class Edges(NamedTuple):
                 raise OrreryError(f"edge_index names node {int(node)}, but there are {self.size} nodes, from 0.")
         if self.edge_weight is not None and not self.edge_weight.isfinite().all():
             raise OrreryError("edge_weight holds NaN or an infinite value.")
-
-
-def graph_of(data: Data, dtype: torch.dtype) -> Graph:
-    """Each edge once, from a graph that stores both of its directions."""
-    once = data.edge_index[0] < data.edge_index[1]
-    weight = torch.ones(int(once.sum())) if data.edge_weight is None else data.edge_weight[once]
-    return Graph.weighted(data.num_nodes, data.edge_index[:, once], weight.to(dtype))
 
 
 def described(value: object) -> str:

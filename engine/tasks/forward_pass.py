@@ -11,13 +11,12 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from engine.data.files import Progress
-from engine.dynamics.graph import Graph
+from engine.dynamics.graph import Graph, graph_of
 from engine.dynamics.signed import SignedGraph
 from engine.models.capture import Capture
 from engine.models.labels import wiring_of
 from engine.models.probe import Probe
 from engine.models.state_tracer import State
-from engine.nn.edges import graph_of
 from engine.options import Settings
 
 Watch = Callable[[Tensor], None]

@@ -7,10 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 import engine
-from engine.api.catalogue import imported_names
+from engine.api.catalogue import NodeConfig, imported_names
 from engine.api.queue import stop, submit
 from engine.api.runs import delete_runs
-from engine.api.settings import NodeConfig
 from engine.api.sharing import Selection, make_archive
 from engine.api.tour import read_stop
 from tests.browser import pick, press_twice, settle

@@ -7,12 +7,11 @@ import pytest
 import trimesh
 
 import engine
-from engine.api.catalogue import set_title, stored_sets
+from engine.api.catalogue import MeshConfig, set_title, stored_sets
 from engine.api.mesh_sets import delete_set, name_set
 from engine.api.meshes import Matched, import_uploads, named_set, open_set
 from engine.api.queue import submit
 from engine.api.runs import open_store
-from engine.api.settings import MeshConfig
 from engine.errors import OrreryError
 from engine.figures.meshes.downloads import coloured_ply, file_stem
 from engine.runs.detached import Outcome, store_outcome

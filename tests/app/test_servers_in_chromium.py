@@ -7,9 +7,9 @@ from contextlib import closing
 from playwright.sync_api import expect
 
 import engine
+from engine.api.catalogue import NodeConfig
 from engine.api.queue import submit
 from engine.api.runs import open_store
-from engine.api.settings import NodeConfig
 from engine.experiments.papers.catalogue import study
 from engine.runs.sweeps import add_sweep
 from tests.browser import opened, pick, press_twice, served, settle

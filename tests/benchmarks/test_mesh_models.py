@@ -9,9 +9,9 @@ from engine.data.meshes.sets import MeshSet
 from engine.experiments.papers.mesh_results import ANCHOR, CONTROL, OURS, MeshResults, Row
 from engine.figures.meshes.comparison import comparison_rows, comparison_verdict
 from engine.tasks.correspondence.config import MeshConfig
+from engine.tasks.correspondence.score_names import MESH_SCORES
 from engine.tasks.correspondence.scores import match_test_meshes
 from engine.tasks.correspondence.training import fit_matcher
-from engine.training.records import MESH_SCORES
 from tests.meshes import blobs
 
 

@@ -10,9 +10,9 @@ from torch_geometric.data import Batch, Data, InMemoryDataset
 from torch_geometric.utils import remove_self_loops, to_undirected
 
 import engine
+from engine.api.catalogue import NodeConfig
 from engine.api.datasets import dataset_name
 from engine.api.in_memory import unlabelled_graph
-from engine.api.settings import NodeConfig
 from engine.data.foreign import adopt
 from engine.data.graphs import make_graph
 from engine.data.imported import about, graph_path, imported_names

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import engine
-from engine.api.settings import NodeConfig
+from engine.api.catalogue import NodeConfig
 from tests.processes import orrery
 from tests.visiting import press, visit
 

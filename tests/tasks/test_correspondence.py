@@ -31,9 +31,9 @@ from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
 from engine.tasks.correspondence.equations import mesh_equations
 from engine.tasks.correspondence.examples import AUGMENTED, make_example
 from engine.tasks.correspondence.matches import channel_by_layer, parts_by_layer, run_matcher, trained_meshes
+from engine.tasks.correspondence.score_names import MESH_SCORES, TESTS
 from engine.tasks.correspondence.scores import Matches
 from engine.tasks.correspondence.training import fit_matcher
-from engine.training.records import MESH_SCORES, TESTS
 from tests import dense
 from tests.meshes import blobs, faust_layout, ply, sphere, zipped
 from tests.processes import orrery

@@ -44,13 +44,3 @@ class Equation:
         """The fields of Scheme that weigh its terms edge by edge."""
         terms = {"conductance": self.diffuses, "speed": self.transports}
         return [name for name, is_present in terms.items() if is_present]
-
-    def __reduce__(self) -> tuple[Callable[[str], "Equation"], tuple[str]]:
-        """By name, since its `weights` may be a lambda."""
-        return _named, (self.name,)
-
-
-def _named(name: str) -> Equation:
-    from engine.dynamics.equations import EQUATIONS
-
-    return EQUATIONS[name]

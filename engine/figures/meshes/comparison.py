@@ -4,7 +4,7 @@ from engine.experiments.papers.mesh_results import ANCHOR, CONTROL, OURS, MeshRe
 from engine.experiments.statistics import Summary
 from engine.figures.captions import percent
 from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig, variant_words
-from engine.training.records import REMESHED
+from engine.tasks.correspondence.score_names import REMESHED
 
 _HEADLINE = "geodesic_error_remeshed"
 

@@ -6,7 +6,7 @@ from engine.data.meshes.names import is_faust, set_title
 from engine.experiments.papers.study import quoted_figures
 from engine.figures.captions import model_caption, percent
 from engine.runs.run import Run
-from engine.training.records import CONTROLS, REMESHED
+from engine.tasks.correspondence.score_names import CONTROLS, REMESHED
 
 QUOTED = "Table 8, quoted"
 

@@ -13,7 +13,7 @@ from engine.data.meshes.mesh import Mesh
 from engine.data.meshes.remeshing import REMESHINGS
 from engine.data.meshes.sets import MeshSet
 from engine.models.mesh_network import PreparedMesh
-from engine.training.records import REMESHED, TESTS
+from engine.tasks.correspondence.score_names import REMESHED, TESTS
 
 AUGMENTED = ("_augmented_1", "_augmented_2")
 MOST_AUGMENTED = 70  # training meshes; in a larger set they are spread evenly

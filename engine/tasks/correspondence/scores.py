@@ -13,7 +13,7 @@ from engine.data.meshes.mesh import Mesh
 from engine.data.meshes.sets import MeshSet
 from engine.models.mesh_network import MeshNetwork, PreparedMesh
 from engine.tasks.correspondence.examples import Examples, make_example, scoring_keys
-from engine.training.records import MESH_SCORES, REMESHED, TESTS
+from engine.tasks.correspondence.score_names import MESH_SCORES, REMESHED, TESTS
 
 
 class Matches(NamedTuple):

@@ -13,7 +13,7 @@ from engine.models.remedy_options import is_remedied
 from engine.models.rewiring_options import REWIRING_OPTIONS
 from engine.models.spec import SOURCE
 from engine.options import PREFIX, Option, Settings, Value, is_argument
-from engine.training.config import NODE_RECIPE, SEED, TRAINING, TrainingConfig, flags
+from engine.training.config import LOSS, NODE_RECIPE, SEED, TRAINING, TrainingConfig, flags
 from engine.training.metrics import METRICS
 from engine.training.presets import preset
 
@@ -109,7 +109,8 @@ class NodeConfig(TrainingConfig):
     def command(self, whole: bool = False) -> str:
         """`whole` names a user's file without its folder, as it may be passed on."""
         if whole or not is_known(self["model"]):
-            settings = {name: value for name, value in self.items() if name != SOURCE.name and value != UNSET}
+            flagless = ((SOURCE.name, self.get(SOURCE.name)), (LOSS.name, LOSS.default))
+            settings = {name: value for name, value in self.items() if (name, value) not in flagless and value != UNSET}
         else:
             settings = self.departures() | {"model": reference_of(self["model"])}
         return " ".join(["orrery train", *flags(settings)])

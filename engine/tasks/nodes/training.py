@@ -72,7 +72,5 @@ def _fit(
         built = untrained_model(config, data, device)
         if resumption and resumption.start:
             resumption = resumption._replace(start=migrated_last_epoch(resumption.start, config["model"], built.model))
-        trainer = node_trainer(config, *built, data)
-        return run_epochs(
-            trainer, on_epoch, on_weights and (lambda epoch, _: on_weights(epoch, built)), resumption
-        ), built
+        with_graph = (lambda epoch, _: on_weights(epoch, built)) if on_weights else None
+        return run_epochs(node_trainer(config, *built, data), on_epoch, with_graph, resumption), built

@@ -8,7 +8,7 @@ from uuid import uuid4
 import streamlit as st
 
 from engine.api.allowance import computing
-from engine.api.types import Progress
+from engine.api.catalogue import Progress
 from pages.widgets.common.messages import progress_bar
 
 Result = TypeVar("Result")

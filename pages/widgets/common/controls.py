@@ -7,8 +7,17 @@ from typing import Any
 
 import streamlit as st
 
-from engine.api.catalogue import dataset_names, dataset_spec
-from engine.api.settings import Argument, NodeConfig, Option, TrainingConfig, is_function, metrics_for, model_names
+from engine.api.catalogue import (
+    Argument,
+    NodeConfig,
+    Option,
+    TrainingConfig,
+    dataset_names,
+    dataset_spec,
+    is_function,
+    metrics_for,
+    model_names,
+)
 from engine.errors import OrreryError, message_of
 from engine.figures.captions import value_title
 from pages.widgets.common.fields import Field, field_named

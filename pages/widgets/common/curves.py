@@ -5,8 +5,8 @@ from typing import get_args
 
 import streamlit as st
 
+from engine.api.catalogue import Run
 from engine.api.runs import get_history
-from engine.api.types import Run
 from engine.figures.captions import curve_title
 from engine.figures.curves import curve_figure
 from engine.figures.live_curves import live_curve

@@ -4,10 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from engine.api.catalogue import dataset_options, dataset_spec
+from engine.api.catalogue import NodeConfig, Progress, dataset_options, dataset_spec
 from engine.api.datasets import download_size, fetch
-from engine.api.settings import NodeConfig
-from engine.api.types import Progress
 from engine.figures.captions import dataset_title, file_size
 from pages.widgets.common.controls import control
 from pages.widgets.common.loading import await_engine

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from engine.api.allowance import computing
-from engine.api.types import Progress
+from engine.api.catalogue import Progress
 from engine.figures.captions import file_size
 from pages.widgets.common.caching import visitor_id
 from pages.widgets.common.messages import progress_bar, showing_errors

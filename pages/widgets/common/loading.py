@@ -8,7 +8,7 @@ from importlib import import_module
 
 import streamlit as st
 
-from engine.api.server import BRIEF_SPINNING
+from engine.api.catalogue import BRIEF_SPINNING
 
 
 @cache

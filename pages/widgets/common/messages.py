@@ -8,7 +8,7 @@ from time import monotonic
 import streamlit as st
 
 from engine.api.advice import as_controls
-from engine.api.types import Progress
+from engine.api.catalogue import Progress
 from engine.errors import OrreryError
 
 PROGRESS_SECONDS = 1.0

@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable
 import streamlit as st
 
 from engine.api.access import read_only
+from engine.api.catalogue import Run
 from engine.api.queue import stop
 from engine.api.runs import active_runs
-from engine.api.types import Run
 from engine.figures.captions import duration, run_title
 from pages.widgets.common.messages import escape_markdown, showing_errors
 from pages.widgets.common.submit import single_click

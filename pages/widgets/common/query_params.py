@@ -4,9 +4,8 @@ from contextlib import suppress
 
 import streamlit as st
 
-from engine.api.catalogue import dataset_names
+from engine.api.catalogue import NodeConfig, TrainingConfig, dataset_names
 from engine.api.runs import form_config, get_run
-from engine.api.settings import NodeConfig, TrainingConfig
 from engine.errors import OrreryError, message_of
 from pages.widgets.common.address import read_address, replace_address, write_address
 from pages.widgets.common.fields import forget_refusals

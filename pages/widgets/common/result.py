@@ -2,9 +2,8 @@
 
 import streamlit as st
 
+from engine.api.catalogue import NodeConfig, Run, TrainingConfig, model_spec
 from engine.api.runs import form_config
-from engine.api.settings import NodeConfig, TrainingConfig, model_spec
-from engine.api.types import Run
 from engine.figures.captions import run_caption, run_facts
 from pages.widgets.common.messages import escape_markdown
 from pages.widgets.common.terminal import config_command

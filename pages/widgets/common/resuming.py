@@ -3,8 +3,8 @@
 import streamlit as st
 
 from engine.api.access import read_only
+from engine.api.catalogue import Run
 from engine.api.resuming import MORE, can_resume, submit_resumed
-from engine.api.types import Run
 from pages.widgets.common.address import write_address
 from pages.widgets.common.query_params import RUN
 from pages.widgets.common.submit import single_click

@@ -3,8 +3,8 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine.api.catalogue import Run
 from engine.api.runs import get_run
-from engine.api.types import Run
 from engine.errors import OrreryError
 from engine.figures.captions import run_title
 from pages.widgets.common.address import read_address, write_address

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from engine.api.catalogue import Run
 from engine.api.runs import LONGEST, annotate_run
-from engine.api.types import Run
 from pages.widgets.common.confirmation import confirmation
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.api.types import Run
+from engine.api.catalogue import Run
 from engine.figures.captions import dataset_title, metric_heading, metric_named, model_caption
 from pages.widgets.common.address import write_address
 from pages.widgets.common.query_params import RUN

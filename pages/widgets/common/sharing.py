@@ -3,8 +3,8 @@
 import streamlit as st
 
 from engine.api.access import read_only
+from engine.api.catalogue import Progress
 from engine.api.sharing import FAUST_WARNING, Selection, make_archive
-from engine.api.types import Progress
 from pages.widgets.common.downloads import download_on_request
 from pages.widgets.common.loading import await_engine
 from pages.widgets.common.messages import showing_errors

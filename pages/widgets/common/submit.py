@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.access import read_only
-from engine.api.types import Progress
+from engine.api.catalogue import Progress
 from engine.errors import OrreryError
 from pages.widgets.common.address import catch_up
 from pages.widgets.common.fields import any_refused, take_fields

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from engine.api.catalogue import Sweep
 from engine.api.grids import sweep_command
-from engine.api.types import Sweep
 from pages.widgets.common.caching import cached
 from pages.widgets.common.terminal import command_box
 

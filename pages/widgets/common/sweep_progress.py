@@ -3,8 +3,8 @@
 import streamlit as st
 
 from engine.api.access import read_only
+from engine.api.catalogue import SweepState
 from engine.api.sweeps import poll_seconds, start_sweep, stop_sweep, sweep_state
-from engine.api.types import SweepState
 from engine.figures.captions import run_caption, sweep_caption
 from pages.widgets.common.messages import show_error, show_warning, showing_errors, with_traceback
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.api.settings import TrainingConfig, functions_in
+from engine.api.catalogue import TrainingConfig, functions_in
 from pages.widgets.common.messages import escape_markdown
 
 

@@ -7,12 +7,20 @@ from typing import Any
 import streamlit as st
 
 from engine.api.access import read_only
-from engine.api.catalogue import dataset_names
+from engine.api.catalogue import (
+    OPTIONS,
+    SOURCE,
+    Argument,
+    Option,
+    Progress,
+    dataset_names,
+    declared_options,
+    metrics_for,
+    model_names,
+)
 from engine.api.estimates import core_seconds
 from engine.api.grids import Grid, make_grid, seed_range
-from engine.api.settings import OPTIONS, SOURCE, Argument, Option, declared_options, metrics_for, model_names
 from engine.api.sweeps import create_sweep, start_sweep
-from engine.api.types import Progress
 from engine.errors import OrreryError
 from engine.figures.captions import counted, duration, value_title
 from pages.widgets.common.address import write_address

@@ -5,6 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from engine.api.allowance import computing
+from engine.api.catalogue import Run, Sweep
 from engine.api.grids import (
     LAYER_QUANTITIES,
     MAX_RUNS,
@@ -14,8 +15,7 @@ from engine.api.grids import (
     recorded_quantities,
     values_of,
 )
-from engine.api.studies import FEWEST_RUNS
-from engine.api.types import Run, Sweep
+from engine.api.papers import FEWEST_RUNS
 from engine.figures.captions import counted, option_title, value_title
 from engine.figures.comparison import by_interest, sweep_figure
 from engine.figures.printed.table import SCORES, across_choices, as_markdown, paper_table

@@ -3,8 +3,8 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine.api.catalogue import NodeConfig
 from engine.api.graph_facts import graph_key, graph_statistics, graph_warnings
-from engine.api.settings import NodeConfig
 from engine.figures.captions import counted, percent
 from engine.figures.graph import balance_figure, graph_figure
 from pages.widgets.common.caching import cached

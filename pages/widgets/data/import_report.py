@@ -6,8 +6,7 @@ from typing import NoReturn
 import streamlit as st
 
 from engine.api.advice import as_controls
-from engine.api.catalogue import ImportedGraph
-from engine.api.settings import NodeConfig
+from engine.api.catalogue import ImportedGraph, NodeConfig
 from engine.figures.captions import graph_caption
 from pages.widgets.common.links import write_link
 from pages.widgets.common.messages import escape_markdown

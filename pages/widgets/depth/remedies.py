@@ -4,6 +4,7 @@ import streamlit as st
 
 from engine.api.access import read_only
 from engine.api.advice import as_controls
+from engine.api.catalogue import Run
 from engine.api.remedies import (
     MINUTES,
     Remedies,
@@ -14,7 +15,6 @@ from engine.api.remedies import (
     start_search,
     stop_search,
 )
-from engine.api.types import Run
 from engine.figures.captions import counted, run_title
 from engine.figures.remedies import cures, dropped_sentence, pyg_lines, remedy_command, remedy_rows, remedy_sentence
 from pages.widgets.common.address import read_address, write_address

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from engine.api.catalogue import Run
 from engine.api.flow import has_flow
 from engine.api.layers import RunAtEpoch, diagnose, measure_layers, trace_layers
-from engine.api.types import Run
 from engine.figures.by_layer import distinct, layer_charts
 from engine.figures.captions import MEASURES, run_title
 from engine.figures.lines import layer_figure

@@ -7,10 +7,9 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.access import read_only
-from engine.api.catalogue import is_faust, set_title
+from engine.api.catalogue import Run, is_faust, set_title
 from engine.api.meshes import Matched, MeshSet, open_set
 from engine.api.sharing import FAUST_WARNING
-from engine.api.types import Run
 from engine.errors import OrreryError
 from engine.figures.captions import model_caption
 from engine.figures.meshes.colours import ERROR_STOPS

@@ -5,9 +5,8 @@ from functools import partial
 import streamlit as st
 
 from engine.api.access import may_name_paths, read_only
-from engine.api.catalogue import BODIES, is_faust, set_credit, set_title, stored_sets
+from engine.api.catalogue import BODIES, Progress, is_faust, set_credit, set_title, stored_sets
 from engine.api.mesh_sets import checked_title, delete_set, name_set, runs_on_set
-from engine.api.types import Progress
 from engine.errors import OrreryError
 from engine.figures.captions import counted
 from pages.widgets.common.address import read_address, replace_address, write_address

@@ -2,10 +2,9 @@
 
 import streamlit as st
 
+from engine.api.catalogue import MESH_MODELS, MeshConfig, Run, mesh_equations
 from engine.api.runs import active_runs, list_runs
-from engine.api.settings import MESH_MODELS, MeshConfig, mesh_equations
 from engine.api.sharing import Selection
-from engine.api.types import Run
 from engine.figures.captions import model_caption
 from pages.widgets.common.address import read_address
 from pages.widgets.common.curves import curves

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine.api.catalogue import Progress, RunConfig, SweepState
 from engine.api.estimates import core_seconds
-from engine.api.papers import is_of_study, study_sweep, trainable
-from engine.api.studies import Study, has_two_sizes, study
+from engine.api.papers import Study, has_two_sizes, is_of_study, study, study_sweep, trainable
 from engine.api.sweeps import start_sweep, sweep_state
-from engine.api.types import Progress, RunConfig, SweepState
 from engine.figures.captions import counted, duration
 from engine.figures.papers import cell_name
 from pages.widgets.common.address import page_link, read_address, write_address

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine.api.catalogue import NodeConfig
 from engine.api.sandbox import Simulation, bump_limits, simulate_bump
-from engine.api.settings import NodeConfig
 from engine.figures.lines import line_figure
 from engine.figures.sandbox import bump_panel
 from pages.widgets.common.caching import cached

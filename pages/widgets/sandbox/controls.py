@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from engine.api.catalogue import NodeConfig
 from engine.api.graph_facts import graph_key
 from engine.api.sandbox import FIELDS, WORLDS, World, drawn_world, stable_step
-from engine.api.settings import NodeConfig
 from engine.figures.sandbox import BUMP
 from pages.widgets.common.drawing import drawing
 from pages.widgets.common.links import linked_choice, linked_number

@@ -3,9 +3,9 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine.api.catalogue import NodeConfig
 from engine.api.graph_facts import graph_key
 from engine.api.sandbox import flocking_limit, simulate_flocking
-from engine.api.settings import NodeConfig
 from engine.figures.lines import line_figure
 from engine.figures.sandbox import flocking_caption
 from pages.widgets.common.caching import cached

@@ -3,8 +3,8 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine.api.catalogue import NodeConfig
 from engine.api.sandbox import MIXES, mix_limit, simulate_mix
-from engine.api.settings import NodeConfig
 from engine.figures.sandbox import OPENING_ALPHA, history_figure, mix_caption, mix_formula, mix_panels, mix_titles
 from pages.widgets.common.caching import cached
 from pages.widgets.common.charts import show_chart

@@ -2,11 +2,10 @@
 
 import streamlit as st
 
+from engine.api.catalogue import NodeConfig, Run
 from engine.api.graph_facts import graph_key
 from engine.api.layers import RunAtEpoch
-from engine.api.settings import NodeConfig
 from engine.api.spectra import Spectrum, background_spectrum, graph_eigenvector, graph_spectrum, layer_frequencies
-from engine.api.types import Run
 from engine.figures.captions import run_caption
 from engine.figures.painting import painted_nodes
 from engine.figures.spectra import eigenvalue_figure, eigenvector_note, filter_figure, filter_sentence, frequency_figure

@@ -2,10 +2,9 @@
 
 import streamlit as st
 
+from engine.api.catalogue import NodeConfig, Progress
 from engine.api.graph_facts import graph_key
-from engine.api.settings import NodeConfig
 from engine.api.squashing import EdgeScores, edge_close_up, edge_ids, edge_sample, edge_scores
-from engine.api.types import Progress
 from engine.figures import bottlenecks as figures
 from engine.figures.bottlenecks import EDGE_MEASURES
 from pages.widgets.common.caching import cached

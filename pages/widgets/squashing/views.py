@@ -4,10 +4,9 @@ import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine.api.catalogue import NodeConfig, Progress
 from engine.api.graph_facts import find_node, graph_key, node_id
-from engine.api.settings import NodeConfig
 from engine.api.squashing import Sensitivity, node_sensitivity
-from engine.api.types import Progress
 from engine.figures.painting import mark_node, painted_nodes
 from engine.figures.squashing import sensitivity_figure
 from pages.widgets.common.caching import cached

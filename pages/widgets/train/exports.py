@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from engine.api.catalogue import Progress, Run
 from engine.api.export_kinds import export_kinds
-from engine.api.types import Progress, Run
 from pages.widgets.common.downloads import download_on_request
 from pages.widgets.common.loading import await_engine
 from pages.widgets.common.messages import escape_markdown

@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from engine.api.catalogue import dataset_options
-from engine.api.settings import NODE_RECIPE, REMEDIES, SOURCE, TRAINING, NodeConfig, model_spec
+from engine.api.catalogue import NODE_RECIPE, REMEDIES, SOURCE, TRAINING, NodeConfig, dataset_options, model_spec
 from pages.widgets.common.controls import control
 from pages.widgets.common.query_params import reset_form
 from pages.widgets.common.result import equation

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from engine.api.catalogue import dataset_names, imported_names
+from engine.api.catalogue import Progress, Run, dataset_names, imported_names
 from engine.api.export_kinds import KINDS
-from engine.api.types import Progress, Run
 from engine.figures.captions import value_title
 from pages.widgets.common.downloads import download_on_request
 from pages.widgets.common.loading import await_engine

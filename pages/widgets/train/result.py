@@ -5,12 +5,11 @@ from functools import partial
 import streamlit as st
 
 from engine.api.access import read_only
-from engine.api.catalogue import dataset_names
+from engine.api.catalogue import Run, dataset_names
 from engine.api.own_models import has_changed
 from engine.api.queue import submit_once
 from engine.api.runs import baseline_config, find_baseline, form_config, mlp_score, node_config
 from engine.api.sharing import Selection
-from engine.api.types import Run
 from engine.figures.captions import (
     counted,
     guess_title,

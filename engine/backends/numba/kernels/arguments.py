@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import count
-from typing import Annotated, Any, cast, get_origin, get_type_hints
+from typing import Annotated, Any, get_origin, get_type_hints
 
 import torch
 from llvmlite import ir
@@ -25,7 +25,8 @@ class Packed:
     """A NamedTuple of arguments that many calls share, checked and turned into words once."""
 
     def __init__(self, group: Any) -> None:
-        self.group, self.words = group, _words([group], _dtypes(cast(Any, type(group))))  # the group keeps the addresses alive
+        self.group = group  # which keeps the addresses alive
+        self.words = _words([group], _dtypes(group.__class__))
 
 
 class Layout:
