@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from engine.api.queue import serving_queue
+from engine.api.training.queue import serving_queue
 from pages.widgets.common.address import keep_history, page_file
 from pages.widgets.common.assets import asset_text
 from pages.widgets.common.fields import start_fields

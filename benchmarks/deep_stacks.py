@@ -11,11 +11,11 @@ from engine.experiments.papers.catalogue import study
 from engine.experiments.statistics import summarise
 from engine.figures.tables import table_markdown
 from engine.tasks.nodes.config import NodeConfig
-from engine.tasks.nodes.scores import score
 from engine.tasks.nodes.trainer import node_trainer
 from engine.tasks.nodes.training import untrained_model
 from engine.training.config import RunConfig
 from engine.training.loop import run_epochs
+from engine.training.scores import score
 
 GENTLE = {"normalize_features": False, "dropout": 0.0, "lr": 0.001, "patience": 0}
 

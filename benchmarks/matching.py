@@ -12,15 +12,15 @@ import numpy as np
 from numpy.random import RandomState
 
 from benchmarks.tables import header, row
-from engine.data.meshes.far_poses import FAR_POSES
-from engine.data.meshes.geodesics import distances_on
-from engine.data.meshes.mesh import Mesh
-from engine.data.meshes.posing import TEST_PEOPLE, person, posed
-from engine.data.meshes.remeshing import REMESHINGS, Remeshed, littered, random_rotation, resampled, voxelised
-from engine.data.meshes.sets import load_set
-from engine.tasks.matching.maps import joined, locate
-from engine.tasks.matching.matcher import SurfaceMatcher, read_matcher, shipped_matcher
-from engine.tasks.matching.template import Template
+from engine.meshes.files.sets import load_set
+from engine.meshes.geometry.far_poses import FAR_POSES
+from engine.meshes.geometry.geodesics import distances_on
+from engine.meshes.geometry.mesh import Mesh
+from engine.meshes.geometry.posing import TEST_PEOPLE, person, posed
+from engine.meshes.geometry.remeshing import REMESHINGS, Remeshed, littered, random_rotation, resampled, voxelised
+from engine.meshes.matching.maps import joined, locate
+from engine.meshes.matching.matcher import SurfaceMatcher, read_matcher, shipped_matcher
+from engine.meshes.matching.template import Template
 from tests.meshes import ply
 
 SCORED_VERTICES = 100  # of each pair's first mesh
@@ -68,7 +68,7 @@ def training() -> Iterator[str]:
     yield header("Recipe", "Seconds", *ERRORS)
     with TemporaryDirectory() as scratch:
         start, path = perf_counter(), Path(scratch, "quick.npz")
-        command = [sys.executable, "-m", "engine.tasks.matching.rebuild", "--recipe", "quick", "--device", "cpu"]
+        command = [sys.executable, "-m", "engine.meshes.matching.rebuild", "--recipe", "quick", "--device", "cpu"]
         subprocess.run([*command, "-o", str(path)], check=True, stdout=subprocess.DEVNULL)
         seconds, bodies = perf_counter() - start, [load_set("bodies").meshes[number] for number in TEST_BODIES]
         yield row("quick", f"{seconds:.0f}", *_scores(bodies, _any_littered, read_matcher(path)))

@@ -22,18 +22,10 @@ from typing import Any, cast
 import numpy as np
 import torch
 
-from engine.data.meshes.cells import dual_mesh, edge_lengths
-from engine.data.meshes.geodesics import distances_on
-from engine.data.meshes.mesh import Mesh
-from engine.data.meshes.names import BODIES
-from engine.data.meshes.remeshing import resampled
-from engine.data.meshes.sets import MeshSet, load_set
 from engine.dynamics.equations import EQUATIONS
 from engine.experiments.papers.mesh_results import ANCHOR, CONTROL, OURS, MeshResults, Row
-from engine.models.mesh_registry import build_mesh_network
-from engine.options import Settings
-from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
-from engine.tasks.correspondence.examples import (
+from engine.meshes.correspondence.config import MESH_MODELS, MeshConfig
+from engine.meshes.correspondence.examples import (
     Example,
     Key,
     make_example,
@@ -41,8 +33,16 @@ from engine.tasks.correspondence.examples import (
     training_keys,
     validation_keys,
 )
-from engine.tasks.correspondence.scores import match_test_meshes
-from engine.tasks.correspondence.training import MeshObjective, fit_matcher, mesh_trainer
+from engine.meshes.correspondence.scores import match_test_meshes
+from engine.meshes.correspondence.training import MeshObjective, fit_matcher, mesh_trainer
+from engine.meshes.files.names import BODIES
+from engine.meshes.files.sets import MeshSet, load_set
+from engine.meshes.geometry.cells import dual_mesh, edge_lengths
+from engine.meshes.geometry.geodesics import distances_on
+from engine.meshes.geometry.mesh import Mesh
+from engine.meshes.geometry.remeshing import resampled
+from engine.meshes.models.registry import build_mesh_network
+from engine.options import Settings
 from engine.training.devices import choose_device
 from engine.training.trainer import Trainer
 from engine.writing import replacing

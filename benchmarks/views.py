@@ -17,12 +17,12 @@ from benchmarks.timing import peak_resident_bytes
 from benchmarks.waits import SETTLE_MILLISECONDS, browsing, open_page
 from engine.analysis import bottlenecks, layout, squashing
 from engine.analysis.frequencies import frequencies
-from engine.analysis.measures import measure
 from engine.analysis.spectrum import eigenvector, spectrum
 from engine.analysis.trajectories import trace
 from engine.data.sampling import sample_graph
 from engine.models.building import build_model, model_input
-from engine.tasks.forward_pass import ForwardPass
+from engine.probe.forward_pass import ForwardPass
+from engine.probe.measures import measure
 from tests.browser import served
 
 _PLAYER_SHOWS = """title => [...document.querySelectorAll('*')].some(

@@ -14,7 +14,7 @@ import psutil
 
 import engine
 from benchmarks.tables import header, row
-from engine.api.queue import submit
+from engine.api.training.queue import submit
 from engine.tasks.nodes.config import NodeConfig
 from tests.browser import opened, served
 from tests.crowd import browse, browse_at_once, own_runs

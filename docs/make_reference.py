@@ -14,9 +14,9 @@ import engine
 from engine.cli.flags import has_flag
 from engine.cli.main import cli
 from engine.data.catalogue import DATASETS
+from engine.meshes.correspondence.config import MESH_MODELS, MeshConfig
 from engine.models.registry import MODELS
 from engine.options import Option, Settings
-from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
 from engine.tasks.nodes.config import OPTIONS, NodeConfig
 from engine.training.config import TrainingConfig, flag
 

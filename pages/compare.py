@@ -3,14 +3,14 @@
 import streamlit as st
 
 from engine.api.catalogue import Sweep
-from engine.api.sharing import Selection
-from engine.api.sweeps import forget_sweep, list_sweeps, sweep_state
+from engine.api.publishing.sharing import Selection
+from engine.api.training.sweeps import forget_sweep, list_sweeps, sweep_state
 from pages.widgets.common.address import read_address, write_address
 from pages.widgets.common.confirmation import confirmation
 from pages.widgets.common.query_params import SWEEP
-from pages.widgets.common.sharing import share_menus
-from pages.widgets.common.sweep_command import sweep_command_box
-from pages.widgets.common.sweep_progress import sweep_progress
+from pages.widgets.common.runs.sharing import share_menus
+from pages.widgets.common.runs.sweep_command import sweep_command_box
+from pages.widgets.common.runs.sweep_progress import sweep_progress
 from pages.widgets.compare.sweep_form import sweep_form
 from pages.widgets.compare.sweep_views import sweep_view
 

@@ -7,9 +7,9 @@ from engine.api.runs import active_runs, list_runs
 from pages.widgets.common.address import read_address
 from pages.widgets.common.loading import await_engine
 from pages.widgets.common.messages import show_warning
-from pages.widgets.common.progress import poll_runs, run_progress
 from pages.widgets.common.query_params import RUN
-from pages.widgets.common.run_choice import LISTED_RUNS, choose_runs
+from pages.widgets.common.runs.progress import poll_runs, run_progress
+from pages.widgets.common.runs.run_choice import LISTED_RUNS, choose_runs
 from pages.widgets.depth.deep_pair import deep_pair_button
 from pages.widgets.depth.remedies import remedy_results
 

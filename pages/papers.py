@@ -2,13 +2,21 @@
 
 import streamlit as st
 
-from engine.api.papers import FEWEST_RUNS, STUDIES, TUNING_CAVEAT, has_two_sizes, own_records, shipped, study
-from engine.figures.paper_views import panels, study_figure, study_grid
-from engine.figures.papers import LOCAL, SHIPPED, cell_rows, contrast_rows, paper_sentence, score_title
+from engine.api.experiments.papers import (
+    FEWEST_RUNS,
+    STUDIES,
+    TUNING_CAVEAT,
+    has_two_sizes,
+    own_records,
+    shipped,
+    study,
+)
+from engine.figures.sweeps.paper_views import panels, study_figure, study_grid
+from engine.figures.sweeps.papers import LOCAL, SHIPPED, cell_rows, contrast_rows, paper_sentence, score_title
 from pages.widgets.common.charts import show_chart
 from pages.widgets.common.links import linked_choice, linked_tabs
 from pages.widgets.common.messages import escape_markdown, showing_errors
-from pages.widgets.common.sweep_command import sweep_command_box
+from pages.widgets.common.runs.sweep_command import sweep_command_box
 from pages.widgets.common.tables import show_table, table_downloads
 from pages.widgets.papers.running import OWN_TAB, SHIPPED_TAB, follow, linked_sweep, run_buttons
 

@@ -4,14 +4,14 @@ import streamlit as st
 
 from engine.api.access import read_only
 from engine.api.catalogue import Run
+from engine.api.publishing.sharing import Selection
 from engine.api.runs import active_runs, disk_use, list_runs
-from engine.api.sharing import Selection
 from engine.figures.captions import counted, matching
 from pages.widgets.common.links import linked_choice, linked_text
-from pages.widgets.common.progress import poll_runs, run_progress
-from pages.widgets.common.run_naming import name_menu
-from pages.widgets.common.run_table import run_table
-from pages.widgets.common.sharing import share_menus
+from pages.widgets.common.runs.progress import poll_runs, run_progress
+from pages.widgets.common.runs.run_naming import name_menu
+from pages.widgets.common.runs.run_table import run_table
+from pages.widgets.common.runs.sharing import share_menus
 from pages.widgets.runs.editing import archive_import, delete_menu, open_link
 from pages.widgets.runs.problems import store_problems
 

@@ -8,7 +8,7 @@ from pages.widgets.common.dataset_choice import dataset_controls, dataset_is_rea
 from pages.widgets.common.links import linked_number, linked_tabs, linked_toggle
 from pages.widgets.common.loading import await_engine
 from pages.widgets.common.query_params import read_config
-from pages.widgets.common.run_choice import LISTED_RUNS, choose_runs
+from pages.widgets.common.runs.run_choice import LISTED_RUNS, choose_runs
 
 st.title("Which frequencies pass, and which grow?", anchor=False)
 titles = {"graph": "The graph's eigenvalues", "run": "A run's frequencies"}

@@ -4,13 +4,13 @@ import streamlit as st
 
 from engine.api.access import read_only
 from engine.api.catalogue import OPTIONS
-from engine.api.tour import STOPS, has_runs, read_stop, take_runs
+from engine.api.publishing.tour import STOPS, has_runs, read_stop, take_runs
 from pages.widgets.common.address import go_to, read_address
 from pages.widgets.common.charts import chart_options
+from pages.widgets.common.components.mesh_stage import heading, in_plotly
+from pages.widgets.common.components.player import player
 from pages.widgets.common.links import linked_tabs, read_link, write_link
-from pages.widgets.common.mesh_stage import heading, in_plotly
 from pages.widgets.common.messages import escape_markdown
-from pages.widgets.common.player import player
 from pages.widgets.common.query_params import BESIDE, RUN
 
 EXPLORE = ":material/search:"

@@ -4,16 +4,16 @@ import streamlit as st
 
 from engine.api.access import read_only
 from engine.api.catalogue import Run
-from engine.api.queue import submit_with_baseline
 from engine.api.runs import active_runs, form_config, get_run, list_runs
+from engine.api.training.queue import submit_with_baseline
 from pages.widgets.common.address import read_address, write_address
 from pages.widgets.common.fields import any_refused
 from pages.widgets.common.messages import showing_errors
-from pages.widgets.common.progress import poll_runs, run_progress
 from pages.widgets.common.query_params import RUN, adopt_linked_run, read_config
-from pages.widgets.common.result import equation, result_command, result_equation
-from pages.widgets.common.run_choice import LISTED_RUNS
-from pages.widgets.common.run_table import past_runs
+from pages.widgets.common.runs.progress import poll_runs, run_progress
+from pages.widgets.common.runs.result import equation, result_command, result_equation
+from pages.widgets.common.runs.run_choice import LISTED_RUNS
+from pages.widgets.common.runs.run_table import past_runs
 from pages.widgets.common.submit import submit
 from pages.widgets.common.terminal import config_command
 from pages.widgets.train.form import form_preview, further_settings, main_settings

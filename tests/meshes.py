@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from engine.data.meshes.mesh import Mesh
+from engine.meshes.geometry.mesh import Mesh
 
 
 def sphere(size):

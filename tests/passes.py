@@ -1,6 +1,6 @@
 """Apart from `graphs`, which the GPU checks import on a machine without SciPy."""
 
-from engine.tasks.forward_pass import ForwardPass
+from engine.probe.forward_pass import ForwardPass
 
 
 def pass_of(network, data):

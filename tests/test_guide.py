@@ -1,4 +1,4 @@
-"""Follow docs/extending.md on a copy of the source."""
+"""Follow docs/internals/extending.md on a copy of the source."""
 
 import os
 import re
@@ -31,7 +31,7 @@ def test_the_guide_adds_each_of_its_examples(tmp_path):
     for name in ("engine", "pages", "assets", "tests"):
         shutil.copytree(ROOT / name, tmp_path / name)
     shutil.copy(ROOT / "app.py", tmp_path)
-    guide = (ROOT / "docs" / "extending.md").read_text("utf-8")
+    guide = (ROOT / "docs" / "internals" / "extending.md").read_text("utf-8")
     for name, lines in re.findall(r"^--- (\S+)\n((?:(?!--- )[ +-].*\n)+)", guide, re.MULTILINE):
         old, new = ("".join(line[1:] for line in lines.splitlines(True) if line[0] != mark) for mark in "+-")
         text = (tmp_path / name).read_text("utf-8") if old else ""

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from torch_geometric.data import Data
 
-from engine.analysis.matrices import adjacency
 from engine.analysis.resistance import resistances
 from engine.analysis.squashing import forman_curvature
 from engine.data.graphs import undirected_edges
 from engine.data.sampling import MAX_COPIES
 from engine.dynamics.curvature import balanced_forman
+from engine.dynamics.matrices import adjacency
 from engine.dynamics.neighbourhoods import NeighbourSets
 
 WORSE = {"balanced": -1, "resistance": 1, "load": 1, "forman": -1}  # the direction in which each measure gets worse

@@ -15,8 +15,8 @@ from engine.data.files import Progress
 from engine.data.graphs import node_captions
 from engine.data.sampling import Sample, roles_of
 from engine.dynamics.graph import graph_of
-from engine.models.spread import links_of
 from engine.nn.layer import GraphLayer
+from engine.probe.spread import links_of
 
 MOST_NODES, MOST_EDGES = 130, 500
 

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from engine.analysis import spectrum
 from engine.analysis.lanczos import quadrature, random_signs
-from engine.analysis.matrices import frequency_operator, in_torch
 from engine.data.files import Progress
-from engine.models.sums import in_pieces, length, row_sums
-from engine.tasks.forward_pass import ForwardPass
+from engine.dynamics.matrices import frequency_operator, in_torch
+from engine.probe.forward_pass import ForwardPass
+from engine.probe.sums import in_pieces, length, row_sums
 
 BANDS = 20
 CHANNEL_MIXES, STEPS = 8, 32

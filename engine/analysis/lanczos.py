@@ -12,7 +12,7 @@ from scipy.linalg import eigh_tridiagonal
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from engine.analysis.matrices import in_torch
+from engine.dynamics.matrices import in_torch
 
 _EXHAUSTED = 1e-9  # a residual this small beside the matrix means that a vector has no further direction
 

@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dpotrf, dpotri
 from scipy.sparse import csr_array, diags_array, triu
 from scipy.sparse.csgraph import connected_components
 
-from engine.analysis.matrices import laplacian
+from engine.dynamics.matrices import laplacian
 from engine.dynamics.neighbourhoods import components
 
 DENSE_NODES = 3500  # the largest component that is inverted

@@ -10,8 +10,8 @@ from scipy.sparse.linalg import cg, splu
 from torch_geometric.data import Data
 
 from engine.analysis.lanczos import Quadrature, quadrature, random_signs, vector_near
-from engine.analysis.matrices import adjacency, laplacian
 from engine.data.files import Progress
+from engine.dynamics.matrices import adjacency, laplacian
 from engine.dynamics.neighbourhoods import components
 
 MAX_EXACT_NODES = 4000

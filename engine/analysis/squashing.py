@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 from torch_geometric.data import Data
 
-from engine.analysis.matrices import adjacency, normalized
+from engine.dynamics.matrices import adjacency, normalized
 from engine.dynamics.neighbourhoods import triangles
 
 CHANNELS = 16

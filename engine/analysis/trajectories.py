@@ -17,7 +17,7 @@ from engine.data.files import Progress
 from engine.data.graphs import node_captions
 from engine.data.sampling import Sample, sample_graph
 from engine.errors import OrreryError
-from engine.tasks.forward_pass import ForwardPass
+from engine.probe.forward_pass import ForwardPass
 
 MAX_NODES = 5000
 MAX_POINTS = 1_000_000  # nodes × layers, which sets what the browser is sent

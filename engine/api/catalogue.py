@@ -3,8 +3,10 @@
 from engine.data.catalogue import dataset_names, dataset_options, dataset_spec
 from engine.data.files import Progress
 from engine.data.imported import ImportedGraph, about, imported_names
-from engine.data.meshes.names import BODIES, is_faust, set_credit, set_title, stored_sets
 from engine.home import app_folder
+from engine.meshes.correspondence.config import MESH_MODELS, MeshConfig
+from engine.meshes.correspondence.equations import mesh_equations
+from engine.meshes.files.names import BODIES, is_faust, set_credit, set_title, stored_sets
 from engine.models.lookup import Argument
 from engine.models.registry import model_names, model_spec
 from engine.models.remedy_options import REMEDIES
@@ -14,8 +16,6 @@ from engine.runs.run import Run
 from engine.runs.supervisor import BRIEF_SPINNING
 from engine.runs.sweeps import Sweep, SweepState
 from engine.runs.unarchiving import MAX_BYTES as MAX_ARCHIVE_BYTES
-from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
-from engine.tasks.correspondence.equations import mesh_equations
 from engine.tasks.nodes.config import OPTIONS, NodeConfig, declared_options, metrics_for
 from engine.training.config import NODE_RECIPE, TRAINING, RunConfig, TrainingConfig
 from engine.training.functions import functions_in, is_function

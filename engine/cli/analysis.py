@@ -24,7 +24,7 @@ def depth(
 ) -> None:
     """Measure each layer of a run, and say whether depth harms it."""
     run = get_run(run_id)
-    from engine.api.depth import examine_run
+    from engine.api.views.depth import examine_run
 
     found, epoch = examine_run(run_id, epoch=epoch), run.shown_epoch if epoch is None else epoch
     verdict, layers = found.diagnosis, [asdict(layer) for layer in found.layers]
@@ -55,7 +55,7 @@ def spectrum(
     """Give the spectrum of the signed Laplacian, with every training node joined to the CNs."""
     given = {"dataset": dataset, "split": split, "seed": seed, "homophily": homophily, "cns_per_class": cns_per_class}
     config = NodeConfig.resolve(given | {"distance": distance})
-    from engine.api.spectra import graph_spectrum, spectrum_facts
+    from engine.api.views.spectra import graph_spectrum, spectrum_facts
 
     found = graph_spectrum(config, config["cns_per_class"], link_cns)
     smallest, largest = found.values[[0, -1]].tolist()

@@ -8,11 +8,11 @@ import typer
 from engine.cli.flags import JsonFlag, with_flags
 from engine.cli.output import print_table
 from engine.cli.progress import INTERRUPTED, train_in_terminal
-from engine.data.meshes.names import BODIES
 from engine.figures.meshes.table import score_rows, scores_meaning
+from engine.meshes.correspondence.config import MESH_MODELS, MeshConfig
+from engine.meshes.correspondence.score_names import MESH_SCORES
+from engine.meshes.files.names import BODIES
 from engine.runs.run import Run
-from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
-from engine.tasks.correspondence.score_names import MESH_SCORES
 
 
 @with_flags(MeshConfig)
@@ -24,8 +24,8 @@ def correspond(*, as_json: JsonFlag = False, **settings: Any) -> None:
         configs = [MeshConfig.where_applicable(chosen | {"model": model}) for model in MESH_MODELS]
     else:
         configs = [MeshConfig.resolve(settings)]
-    from engine.api.meshes import named_set  # after the checks, which then don't wait for PyTorch
-    from engine.data.meshes.sets import load_set
+    from engine.api.meshes.correspondence import named_set  # after the checks, which then don't wait for PyTorch
+    from engine.meshes.files.sets import load_set
 
     name, runs = named_set(BODIES if source is None else source), list[Run]()
     for config in configs:

@@ -22,7 +22,7 @@ def doctor(as_json: JsonFlag = False) -> None:
 
     It also tells what this machine trains with, and trains a tiny model on each device and backend.
     """
-    from engine.api.machine import check_machine
+    from engine.api.training.machine import check_machine
 
     with showing_progress() as progress:
         found = check_store(progress)

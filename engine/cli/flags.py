@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.api.own_models import named_models
+from engine.api.training.own_models import named_models
 from engine.cli.output import output_to_errors
 from engine.errors import OrreryError, quoted
 from engine.experiments.grid import split_list

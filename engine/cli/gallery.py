@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from engine.api.publishing.tour import STOPS, archived_runs, gallery_folder, packed
 from engine.api.runs import find_run
-from engine.api.tour import STOPS, archived_runs, gallery_folder, packed
 from engine.cli.output import write_file
 from engine.cli.progress import INTERRUPTED, train_in_terminal
 from engine.errors import unknown
@@ -21,7 +21,7 @@ def gallery(
     """Rebuild the tour from real runs. Those that the store lacks are trained."""
     for name in set(stops or ()) - set(STOPS):
         raise unknown("stop", name, STOPS)
-    from engine.api.tour_making import MAKERS
+    from engine.api.publishing.tour_making import MAKERS
 
     for name in stops or STOPS:
         folder, stop = output or gallery_folder(), MAKERS[name](_trained)

@@ -8,8 +8,8 @@ import typer
 
 from engine.api.advice import as_flags
 from engine.api.catalogue import ImportedGraph
+from engine.api.data.graphs import delete_graph, free_name, list_graphs, rename_graph
 from engine.api.doctor import graph_problems
-from engine.api.graphs import delete_graph, free_name, list_graphs, rename_graph
 from engine.cli.doctor import warn_of
 from engine.cli.flags import JsonFlag
 from engine.cli.output import print_table, say
@@ -67,9 +67,9 @@ def import_files(
 ) -> None:
     """Import your own graph, from tables or from a file such as GraphML or npz. What is not given is found."""
     free_name(name)
-    from engine.api.columns import CHOICES  # after the check, which then doesn't wait for pandas
-    from engine.api.import_preview import Layout
-    from engine.api.importing import import_chosen
+    from engine.api.data.columns import CHOICES  # after the check, which then doesn't wait for pandas
+    from engine.api.data.import_preview import Layout
+    from engine.api.data.importing import import_chosen
 
     layout = Layout(edges, edge_header, node_header, edge_format)
     graph = import_chosen(files, name, layout, {choice: context.params[choice] for choice in CHOICES})
@@ -96,7 +96,7 @@ def columns(
     as_json: JsonFlag = False,
 ) -> None:
     """List its columns' roles, or change them. A graph that has runs stays as it is, and needs a new name."""
-    from engine.api.columns import CHOICES, change_columns, column_roles
+    from engine.api.data.columns import CHOICES, change_columns, column_roles
 
     changes = {choice: context.params[choice] for choice in CHOICES if context.params[choice] is not None}
     if changes or new_name is not None:

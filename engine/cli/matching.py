@@ -30,7 +30,7 @@ def match(
         raise OrreryError(f"{output} is one of the meshes. Name another file for the map.")
     if output and output.suffix.lower() in OTHER_FORMATS:
         raise OrreryError(f"The map is a CSV table, so it cannot be {output}. Name it {output.stem}.csv.")
-    from engine.api.matching import map_files
+    from engine.api.meshes.matching import map_files
 
     found = map_files(a, b, run_id)
     if output:

@@ -16,7 +16,7 @@ def predict(*, run_id: RunArgument, output: OutputFlag, model: CodeFlag = None, 
     The features of imported graphs are matched by their columns' names, and scaled as in training.
     """
     run = get_run(run_id)
-    from engine.api.predicting import export_predictions  # after the check, which then doesn't wait for PyTorch
+    from engine.api.views.predicting import export_predictions  # after the check, which then doesn't wait for PyTorch
 
     with output_to_errors():
         chosen = settings | {"dataset": settings["dataset"] or run.dataset}

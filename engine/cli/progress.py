@@ -23,7 +23,7 @@ QUIET_SECONDS = 1
 
 def train_in_terminal(config: RunConfig, **facts: Any) -> tuple[Run, bool]:
     """The run, and whether Ctrl-C stopped it."""
-    from engine.api.training import train_config  # after the checks, which then don't wait for PyTorch
+    from engine.api.training.train import train_config  # after the checks, which then don't wait for PyTorch
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn())
     console, metric = Console(stderr=True), config.get("metric", "accuracy")

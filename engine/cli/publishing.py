@@ -28,7 +28,7 @@ def table(
     """Give sweeps or runs as papers do, in Markdown or LaTeX: mean ± deviation, and each column's best in bold."""
     if (suffix := output.suffix[1:].lower() if output else "md") not in _TEXTS:
         raise unknown("kind of file", suffix, _TEXTS)
-    from engine.api import tables
+    from engine.api.publishing import tables
 
     text = getattr(tables.table(ids, across=across and across.replace("-", "_"), measure=measure), _TEXTS[suffix])
     if output:
@@ -48,7 +48,7 @@ def figure(
 
     "depth" is a score by depth, of any sweeps and runs. "spectrum" takes one run, and the others up to eight.
     """
-    from engine.api.publishing import draw, file_format
+    from engine.api.publishing.figures import draw, file_format
 
     suffix = file_format(output)
     write_file(output, draw(kind, ids, width, split_list(measures)).content(suffix))

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from engine.api.advice import as_flags
-from engine.api.own_models import named_models
-from engine.api.remedies import MINUTES, missing_code, search, search_state
+from engine.api.experiments.remedies import MINUTES, missing_code, search, search_state
 from engine.api.runs import get_run
+from engine.api.training.own_models import named_models
 from engine.cli.flags import CodeFlag, JsonFlag, RunArgument
 from engine.cli.output import output_to_errors, print_table, say
 from engine.cli.progress import INTERRUPTED, first_interrupt

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from engine.api.estimates import core_seconds
-from engine.api.papers import own_records, save_records, study_sweep, trainable
+from engine.api.experiments.papers import own_records, save_records, study_sweep, trainable
+from engine.api.training.estimates import core_seconds
 from engine.cli.flags import JsonFlag
 from engine.cli.output import print_table
 from engine.cli.progress import INTERRUPTED
@@ -19,7 +19,7 @@ from engine.experiments.papers.records import Records, read_records, shipped
 from engine.experiments.papers.study import FULL_SEEDS, TUNING_CAVEAT, Study
 from engine.experiments.ray_address import check_ray
 from engine.figures.captions import counted, duration
-from engine.figures.papers import LOCAL, SHIPPED, Source, cell_rows, contrast_rows, paper_sentence, study_json
+from engine.figures.sweeps.papers import LOCAL, SHIPPED, Source, cell_rows, contrast_rows, paper_sentence, study_json
 from engine.training.config import RunConfig
 
 _Only = Annotated[str | None, typer.Option(metavar="A,...", help="Train only these.")]

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from engine.api.doctor import evident_problems
+from engine.api.publishing.sharing import Selection, import_archive, make_archive
 from engine.api.runs import annotate_run, delete_runs, disk_use, list_runs
-from engine.api.sharing import Selection, import_archive, make_archive
 from engine.cli.doctor import warn_of
 from engine.cli.flags import JsonFlag, OutputFlag
 from engine.cli.output import print_table, say, write_file

@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from engine.api.access import READ_ONLY_VARIABLE
-from engine.api.own_models import serve_models
 from engine.api.runs import list_runs
+from engine.api.training.own_models import serve_models
 from engine.errors import OrreryError, quoted
 from engine.home import app_folder
 

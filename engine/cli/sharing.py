@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from engine.api.publishing.sharing import FAUST_WARNING, Selection
 from engine.api.runs import get_run
-from engine.api.sharing import FAUST_WARNING, Selection
 from engine.cli.flags import OutputFlag
 from engine.cli.output import say, write_file
 from engine.cli.progress import showing_progress
@@ -30,7 +30,7 @@ def report(
     """Write one HTML file that opens with no network."""
     warn_of_faust(selection := Selection.of(ids), with_faust)
     with showing_progress() as progress:
-        from engine.api.reports import make_report  # after the check, which then doesn't wait for PyTorch
+        from engine.api.publishing.reports import make_report  # after the check, which then doesn't wait for PyTorch
 
         content = make_report(selection, title, notes, with_faust, progress)
     write_file(output, content)
@@ -49,7 +49,7 @@ def export(
     runs, kind = [get_run(each) for each in filter(None, (run_id, beside))], output.suffix[1:].lower()
     if (layer if kind in ("gif", "svg") else beside) is not None:
         raise typer.BadParameter("--beside is for a GIF or an SVG, and --layer for the other kinds of file.")
-    from engine.api.exports import export_gif, export_nodes, export_strip
+    from engine.api.views.exports import export_gif, export_nodes, export_strip
 
     pictures = {"gif": export_gif, "svg": export_strip}
     write_file(output, pictures[kind](runs) if kind in pictures else export_nodes(run_id, kind, layer))

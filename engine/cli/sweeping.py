@@ -8,7 +8,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from engine.api.sweeps import create_sweep, poll_seconds, run_sweep, sweep_state
+from engine.api.training.sweeps import create_sweep, poll_seconds, run_sweep, sweep_state
 from engine.cli.flags import JsonFlag, SetFlag, with_flags, with_own_models
 from engine.cli.output import output_to_errors, print_table, say
 from engine.cli.progress import INTERRUPTED, first_interrupt
@@ -48,7 +48,7 @@ def sweep(
     if as_json:
         say(json.dumps({"sweep_id": state.sweep.sweep_id, "runs": [run.as_dict() for run in state.runs]}))
     else:
-        from engine.figures.sweep_tables import summary_rows
+        from engine.figures.sweeps.tables import summary_rows
 
         say(f"Sweep {state.sweep.sweep_id}: {sweep_caption(state)}")
         print_table(summary_rows(state.runs, state.sweep.varied))

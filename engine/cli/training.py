@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from engine.api.resuming import MORE, continuation
 from engine.api.runs import get_run, mlp_score
+from engine.api.training.resuming import MORE, continuation
 from engine.cli.flags import CodeFlag, JsonFlag, RunArgument, SetFlag, with_flags, with_own_models
 from engine.cli.output import output_to_errors, say
 from engine.cli.progress import INTERRUPTED, train_in_terminal

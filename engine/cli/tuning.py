@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.api import tuning
+from engine.api.training import tuning
 from engine.cli.flags import JsonFlag, SetFlag, with_flags, with_own_models
 from engine.cli.output import output_to_errors, say
 from engine.errors import OrreryError

@@ -18,7 +18,7 @@ from engine.experiments.ray_address import LOCAL
 from engine.home import folder
 from engine.models.lookup import Shipment, shipment
 from engine.runs.detached import Outcome, train_together
-from engine.tasks.registry import training_task_of
+from engine.runs.task_registry import training_task_of
 from engine.training.config import RunConfig
 
 

@@ -21,10 +21,10 @@ from engine.migrations.settings import as_first_tuned
 from engine.models.lookup import UserCodeError
 from engine.options import Settings
 from engine.tasks.nodes.config import NodeConfig, with_preset_facts
-from engine.tasks.nodes.scores import require_scorable
 from engine.tasks.nodes.training import fit_without_test
 from engine.training.metrics import METRICS
 from engine.training.presets import UNTUNED, ruled, step_at
+from engine.training.scores import require_scorable
 from engine.writing import write_whole
 
 RANDOM_TRIALS = 6

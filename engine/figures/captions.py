@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from engine.data.catalogue import DATASETS
 from engine.data.imported import ImportedGraph
+from engine.meshes.correspondence.config import MeshConfig
 from engine.models.registry import model_title
 from engine.models.rewiring_options import REWIRED_BY
 from engine.models.spec import SOURCE
 from engine.options import PREFIX
 from engine.runs.run import Run
 from engine.runs.sweeps import SweepState
+from engine.runs.task_registry import task_of
 from engine.runs.unarchiving import Taken
-from engine.tasks.correspondence.config import MeshConfig
 from engine.tasks.nodes.config import OPTIONS
-from engine.tasks.registry import task_of
 from engine.training.config import RunConfig, TrainingConfig
 from engine.training.functions import is_function
 from engine.training.metrics import metric_named, metric_title

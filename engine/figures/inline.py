@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from engine.figures.player import Panel
+from engine.figures.depth.player import Panel
 from engine.figures.printed.sheet import Sheet
 from engine.figures.report.page import Player, html_page
 

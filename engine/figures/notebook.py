@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from engine.analysis.frequencies import frequencies
-from engine.analysis.measures import LayerMeasures
 from engine.analysis.trajectories import trace
-from engine.figures.by_layer import layer_charts, main_charts
+from engine.figures.depth.by_layer import layer_charts, main_charts
+from engine.figures.depth.lines import layer_figure
+from engine.figures.depth.player import trajectory_panel
+from engine.figures.depth.strip import strip_figure
+from engine.figures.depth.trails import trails_figure
 from engine.figures.inline import examination_html
-from engine.figures.lines import layer_figure
-from engine.figures.player import trajectory_panel
 from engine.figures.printed.curves import measures_sheet
 from engine.figures.printed.strip import strip_sheet
 from engine.figures.spectra import frequency_figure
-from engine.figures.strip import strip_figure
-from engine.figures.trails import trails_figure
-from engine.tasks.forward_pass import ForwardPass
+from engine.probe.forward_pass import ForwardPass
+from engine.probe.measures import LayerMeasures
 
 INCHES = 7
 

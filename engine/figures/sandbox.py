@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from engine.analysis.flocking import NUDGE
-from engine.analysis.mixing import MIXES
-from engine.analysis.sandbox import Simulation
-from engine.analysis.worlds import World
-from engine.figures.player import Panel, by_value, panel
+from engine.analysis.sandbox.flocking import NUDGE
+from engine.analysis.sandbox.mixing import MIXES
+from engine.analysis.sandbox.simulation import Simulation
+from engine.analysis.sandbox.worlds import World
+from engine.figures.depth.player import Panel, by_value, panel
 from engine.figures.style import DIVERGING, blank_figure
 
 BUMP = {"width": 0.2, "step": 1.0, "steps": 200}  # what the sandbox opens with

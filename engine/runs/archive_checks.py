@@ -8,13 +8,13 @@ from datetime import datetime
 from typing import Any, Literal, Union, get_args, get_origin
 
 from engine.data.imported import NAME
-from engine.data.meshes.names import SET_NAME
 from engine.errors import OrreryError, quoted
+from engine.meshes.files.names import SET_NAME
 from engine.migrations.archives import FORMAT, migrated_history
 from engine.migrations.settings import unversioned
 from engine.runs.run import Run
 from engine.runs.store import RUN_ID
-from engine.tasks.registry import TASKS, restore_config
+from engine.runs.task_registry import TASKS, restore_config
 from engine.training.config import RunConfig, TrainingConfig
 from engine.training.records import ROW, Epoch, restored_epoch
 

@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 from engine.data.catalogue import DATASETS
 from engine.data.files import Progress
 from engine.data.imported import about, damaged, graph_path, imported_names
-from engine.data.meshes.names import BODIES, set_path, stored_sets
 from engine.data.zips import Fault, fault_of
 from engine.errors import OrreryError
 from engine.home import home_path, run_files, run_folder
+from engine.meshes.files.names import BODIES, set_path, stored_sets
 from engine.runs.database import FILE_NAME
 from engine.runs.pending import in_transit
 from engine.runs.run import Run

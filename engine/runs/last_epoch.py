@@ -11,12 +11,12 @@ import torch
 from engine.data.zips import fault_of
 from engine.errors import OrreryError
 from engine.home import LAST_EPOCH, folder, run_files, run_folder
+from engine.meshes.correspondence.config import MeshConfig
 from engine.migrations.meshes import mesh_last_epoch
 from engine.migrations.weights import node_last_epoch
 from engine.runs.run import Run
 from engine.runs.store import Store
 from engine.tasks.arrays import read_arrays, write_arrays
-from engine.tasks.correspondence.config import MeshConfig
 from engine.training.config import depends_on_length
 from engine.training.resuming import FORMAT, LastEpoch, Resumption, history_of
 from engine.writing import write_whole

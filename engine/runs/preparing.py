@@ -3,8 +3,8 @@
 from typing import Any
 
 from engine.data.files import Progress
+from engine.runs.task_registry import training_task_of
 from engine.tasks.job import Job
-from engine.tasks.registry import training_task_of
 from engine.training.config import RunConfig
 from engine.training.devices import choose_device
 

@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 
 from engine.errors import OrreryError
 from engine.runs.run import Run
-from engine.tasks.registry import restore_config
+from engine.runs.task_registry import restore_config
 from engine.training.records import Status
 
 COLUMNS = ("run_id", "kind", "status", "created", "reason", "epochs")  # the fields of Run that are stored as they are

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from engine.runs.html import facts_html
-from engine.tasks.registry import task_of
+from engine.runs.task_registry import task_of
 from engine.tasks.task import Task
 from engine.training.config import RunConfig
 from engine.training.metrics import metric_named

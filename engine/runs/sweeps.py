@@ -13,7 +13,7 @@ from engine.runs.damage import has_results
 from engine.runs.rows import ROW_ERRORS
 from engine.runs.run import Run
 from engine.runs.store import Store, canonical, now
-from engine.tasks.registry import restore_config
+from engine.runs.task_registry import restore_config
 from engine.training.config import RunConfig
 
 FOLDER = "sweeps"  # of their locks

@@ -16,8 +16,8 @@ from engine.runs.ownership import owning
 from engine.runs.preparing import prepare
 from engine.runs.store import Store
 from engine.runs.supervisor import NO_WARM_UP, parent_gone
+from engine.runs.task_registry import TASKS
 from engine.tasks.job import Job
-from engine.tasks.registry import TASKS
 from engine.training.config import RunConfig
 
 POLL_SECONDS = 0.05

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from engine.errors import OrreryError
-from engine.models.capture import Capture
+from engine.probe.capture import Capture
 from engine.tasks.arrays import split_of
 from engine.training.metrics import METRICS
 

@@ -13,7 +13,7 @@ from engine.training.config import RunConfig, TrainingConfig
 from engine.training.functions import functions_in
 
 if TYPE_CHECKING:
-    from engine.tasks.forward_pass import ForwardPass
+    from engine.probe.forward_pass import ForwardPass
     from engine.tasks.job import Job
 
 BEST = "checkpoint"  # the file of the best epoch's weights

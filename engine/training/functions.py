@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from engine.errors import OrreryError
-from engine.models.digests import content_digest
+from engine.models.own.digests import content_digest
 from engine.options import Option, Settings, Value
 
 FUNCTION_SETTINGS = ("loss", "optimizer")

@@ -5,7 +5,7 @@ import pytest
 from engine import load_dataset
 from engine.analysis.bottlenecks import WORSE, edge_scores, sampled_edges
 from engine.analysis.close_up import close_up
-from engine.figures.bottlenecks import worst_bands
+from engine.figures.graphs.bottlenecks import worst_bands
 from tests.graphs import data_of, random_data
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from engine.api import cache, drawing, spectra
+from engine.api import cache
+from engine.api.data import drawing
+from engine.api.views import spectra
 from engine.tasks.nodes.config import NodeConfig
 
 KARATE = NodeConfig.resolve({"dataset": "karate", "split": "random"})

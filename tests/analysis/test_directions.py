@@ -14,13 +14,13 @@ from sklearn.preprocessing import normalize
 
 from engine.analysis.layout import lay_out
 from engine.analysis.trajectories import trace
-from engine.figures.animation import panels_gif
-from engine.figures.film import films
-from engine.figures.player import by_features, still_layers, trajectory_panel
+from engine.figures.depth.animation import panels_gif
+from engine.figures.depth.film import films
+from engine.figures.depth.player import by_features, still_layers, trajectory_panel
+from engine.figures.depth.strip import strip_figure
 from engine.figures.printed.strip import strip_sheet
-from engine.figures.strip import strip_figure
 from engine.figures.tables import figure_csv
-from engine.tasks.forward_pass import ForwardPass
+from engine.probe.forward_pass import ForwardPass
 from tests.graphs import random_data
 
 NODES = 30

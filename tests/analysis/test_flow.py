@@ -4,9 +4,9 @@ import pytest
 
 import engine
 from engine.analysis import flow
-from engine.api.flow import follow_flow
-from engine.api.layers import RunAtEpoch
-from engine.figures.flow import flow_figure, flow_note
+from engine.api.views.flow import follow_flow
+from engine.api.views.layers import RunAtEpoch
+from engine.figures.depth.flow import flow_figure, flow_note
 from engine.figures.tables import figure_csv
 from tests.graphs import data_of, network_on, prepared, states_of
 

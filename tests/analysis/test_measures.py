@@ -10,9 +10,9 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import calinski_harabasz_score
 from torch.nn.functional import cross_entropy
 
-from engine.analysis import energy, information, measures
 from engine.nn.marks import listening
-from engine.tasks.forward_pass import ForwardPass
+from engine.probe import energy, information, measures
+from engine.probe.forward_pass import ForwardPass
 from engine.tasks.nodes.training import untrained_model
 from engine.training import memory
 from tests import dense

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from engine.analysis.sandbox import simulate
-from engine.analysis.worlds import WORLDS, barbell, ring
-from engine.api.sandbox import MIXES, mix_limit, simulate_mix
+from engine.analysis.sandbox.simulation import simulate
+from engine.analysis.sandbox.worlds import WORLDS, barbell, ring
+from engine.api.views.sandbox import MIXES, mix_limit, simulate_mix
 from engine.figures.sandbox import mix_formula, mix_panels, mix_titles
 from tests import dense
 from tests.graphs import network_on, prepared, random_data, states_of

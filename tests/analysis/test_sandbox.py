@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from engine import load_dataset
-from engine.analysis.flocking import flock, flock_curves, flock_step_limit
-from engine.analysis.sandbox import SHOWN, simulate, step_limit
-from engine.analysis.worlds import FIELDS, WORLDS, ring
-from engine.api.sandbox import bump_limits, simulate_bump, simulate_flocking, stable_step
+from engine.analysis.sandbox.flocking import flock, flock_curves, flock_step_limit
+from engine.analysis.sandbox.simulation import SHOWN, simulate, step_limit
+from engine.analysis.sandbox.worlds import FIELDS, WORLDS, ring
+from engine.api.views.sandbox import bump_limits, simulate_bump, simulate_flocking, stable_step
 from engine.figures.sandbox import flocking_caption
 from engine.tasks.nodes.config import NodeConfig
 

@@ -8,10 +8,10 @@ import torch
 from engine import load_dataset
 from engine.analysis import spectrum as spectra
 from engine.analysis.frequencies import frequencies
-from engine.analysis.matrices import adjacency, laplacian
+from engine.dynamics.matrices import adjacency, laplacian
 from engine.errors import OrreryError
 from engine.figures.spectra import eigenvector_note, filter_sentence, frequency_figure
-from engine.tasks.forward_pass import ForwardPass
+from engine.probe.forward_pass import ForwardPass
 from tests import dense
 from tests.graphs import data_of, random_data
 

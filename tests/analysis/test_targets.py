@@ -9,15 +9,15 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import average_precision_score, mean_absolute_error
 
 import engine
-from engine.analysis.diagnosis import diagnose
 from engine.analysis.grouping import Grouping
-from engine.analysis.information import RIDGE
-from engine.analysis.measures import measure
 from engine.analysis.statistics import describe
 from engine.analysis.trajectories import trace
+from engine.figures.depth.player import trajectory_panel
 from engine.figures.exports import WRITERS, prediction_table
-from engine.figures.player import trajectory_panel
-from engine.tasks.forward_pass import ForwardPass
+from engine.probe.diagnosis import diagnose
+from engine.probe.forward_pass import ForwardPass
+from engine.probe.information import RIDGE
+from engine.probe.measures import measure
 
 
 def graph(kind, unit=1.0):

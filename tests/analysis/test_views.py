@@ -16,9 +16,9 @@ from engine.analysis.layout import lay_out
 from engine.analysis.projection import Projection, aligned, moments
 from engine.analysis.statistics import describe
 from engine.data.sampling import sample_graph
-from engine.figures.graph import balance_figure, graph_figure
-from engine.figures.player import FULL_SCALE, trajectory_panel
-from engine.figures.trails import trails_figure
+from engine.figures.depth.player import FULL_SCALE, trajectory_panel
+from engine.figures.depth.trails import trails_figure
+from engine.figures.graphs.graph import balance_figure, graph_figure
 from tests.graphs import network_on, random_data, states_of
 from tests.passes import pass_of
 

@@ -5,8 +5,8 @@ import os
 import pytest
 
 import engine
-from engine.api.queue import stop
 from engine.api.runs import active_runs, delete_runs
+from engine.api.training.queue import stop
 from tests.browser import new_page, opened, served
 from tests.conftest import ROOT
 from tests.processes import wait_for

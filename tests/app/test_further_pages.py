@@ -7,10 +7,10 @@ import pytest
 
 import engine
 from engine.api import allowance
-from engine.api.graphs import list_graphs
+from engine.api.data.graphs import list_graphs
+from engine.api.publishing.tour import read_stop, take_runs
 from engine.api.runs import annotate_run, delete_runs
-from engine.api.sweeps import create_sweep, sweep_state
-from engine.api.tour import read_stop, take_runs
+from engine.api.training.sweeps import create_sweep, sweep_state
 from engine.experiments.grid import make_grid
 from engine.experiments.papers.catalogue import STUDIES
 from engine.figures import exports

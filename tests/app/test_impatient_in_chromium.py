@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 
 import engine
 from engine.api.catalogue import NodeConfig, imported_names
-from engine.api.queue import stop, submit
+from engine.api.publishing.sharing import Selection, make_archive
+from engine.api.publishing.tour import read_stop
 from engine.api.runs import delete_runs
-from engine.api.sharing import Selection, make_archive
-from engine.api.tour import read_stop
+from engine.api.training.queue import stop, submit
 from tests.browser import pick, press_twice, settle
 
 

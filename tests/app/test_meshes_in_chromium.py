@@ -13,9 +13,9 @@ from scipy.ndimage import distance_transform_edt
 
 import engine
 from engine.api.catalogue import stored_sets
-from engine.api.matching import example_pair, map_meshes
-from engine.api.meshes import Matched
-from engine.data.meshes.formats import read_mesh
+from engine.api.meshes.correspondence import Matched
+from engine.api.meshes.matching import example_pair, map_meshes
+from engine.meshes.files.formats import read_mesh
 from tests.browser import downloaded, press_twice, settle
 from tests.meshes import blobs, obj, ply, zipped
 from tests.processes import wait_for

@@ -8,10 +8,10 @@ import trimesh
 
 import engine
 from engine.api.catalogue import MeshConfig, set_title, stored_sets
-from engine.api.mesh_sets import delete_set, name_set
-from engine.api.meshes import Matched, import_uploads, named_set, open_set
-from engine.api.queue import submit
+from engine.api.data.mesh_sets import delete_set, name_set
+from engine.api.meshes.correspondence import Matched, import_uploads, named_set, open_set
 from engine.api.runs import open_store
+from engine.api.training.queue import submit
 from engine.errors import OrreryError
 from engine.figures.meshes.downloads import coloured_ply, file_stem
 from engine.runs.detached import Outcome, store_outcome
@@ -97,7 +97,7 @@ def test_a_set_is_named_and_is_deleted_only_with_its_idle_runs(pears, home, monk
     run_id = submit(MeshConfig.resolve({"meshes": pears}))
     with pytest.raises(OrreryError, match=f"Run {run_id} is training on"):
         delete_set(pears, with_runs=True)
-    engine.api.queue.stop(run_id)
+    engine.api.training.queue.stop(run_id)
     with pytest.raises(OrreryError, match="Nothing was deleted"):
         delete_set(pears)
     delete_set(pears, with_runs=True)

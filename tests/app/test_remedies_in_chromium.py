@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 import engine
-from engine.api.remedies import search_state
+from engine.api.experiments.remedies import search_state
 from tests.browser import opened, served, settle
 from tests.processes import wait_for
 

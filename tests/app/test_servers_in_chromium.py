@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 import engine
 from engine.api.catalogue import NodeConfig
-from engine.api.queue import submit
 from engine.api.runs import open_store
+from engine.api.training.queue import submit
 from engine.experiments.papers.catalogue import study
 from engine.runs.sweeps import add_sweep
 from tests.browser import opened, pick, press_twice, served, settle

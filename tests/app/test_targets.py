@@ -6,7 +6,7 @@ from torch_geometric.data import Data
 from torch_geometric.nn import GCN
 
 import engine
-from engine.api.datasets import dataset_name
+from engine.api.data.datasets import dataset_name
 from engine.api.runs import active_runs
 from tests.processes import orrery
 from tests.visiting import choose, press, show, visit, words

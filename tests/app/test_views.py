@@ -6,8 +6,8 @@ import pytest
 
 import engine
 from engine.api.runs import open_store
-from engine.api.sandbox import WORLDS, simulate_mix
-from engine.api.sweeps import sweep_state
+from engine.api.training.sweeps import sweep_state
+from engine.api.views.sandbox import WORLDS, simulate_mix
 from engine.experiments.papers.catalogue import study
 from engine.runs.detached import Outcome, store_outcome, train_detached
 from engine.runs.sweeps import add_sweep
@@ -23,7 +23,7 @@ def mlp_on_texas():
 
 
 def test_papers_runs_the_chosen_cell_alone(monkeypatch):
-    monkeypatch.setattr("engine.api.sweeps.fetch_to_train", lambda *_: None)
+    monkeypatch.setattr("engine.api.training.sweeps.fetch_to_train", lambda *_: None)
     monkeypatch.setattr(running, "start_sweep", (started := []).append)
     choose(app := visit("papers"), "Cell", "MLP · Texas")
     app.button(key="table-2-cell").click().run()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import engine
 from engine.api.runs import open_store
-from engine.api.sweeps import create_sweep, list_sweeps, stop_sweep, sweep_state
+from engine.api.training.sweeps import create_sweep, list_sweeps, stop_sweep, sweep_state
 from engine.experiments.grid import make_grid
 from engine.experiments.papers.catalogue import study
 from engine.runs.sweeps import add_sweep, stop_requested

@@ -5,13 +5,13 @@ import math
 import pytest
 
 from benchmarks import mesh_models
-from engine.data.meshes.sets import MeshSet
 from engine.experiments.papers.mesh_results import ANCHOR, CONTROL, OURS, MeshResults, Row
 from engine.figures.meshes.comparison import comparison_rows, comparison_verdict
-from engine.tasks.correspondence.config import MeshConfig
-from engine.tasks.correspondence.score_names import MESH_SCORES
-from engine.tasks.correspondence.scores import match_test_meshes
-from engine.tasks.correspondence.training import fit_matcher
+from engine.meshes.correspondence.config import MeshConfig
+from engine.meshes.correspondence.score_names import MESH_SCORES
+from engine.meshes.correspondence.scores import match_test_meshes
+from engine.meshes.correspondence.training import fit_matcher
+from engine.meshes.files.sets import MeshSet
 from tests.meshes import blobs
 
 

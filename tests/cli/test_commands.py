@@ -79,7 +79,7 @@ def test_ctrl_c_or_a_schedulers_kill_reports_the_run_so_far(number):
 @pytest.mark.parametrize(
     ("code", "absent"),
     [
-        ("import engine.cli.main, engine.api.queue", {"torch", "numba", "streamlit", "plotly"}),
+        ("import engine.cli.main, engine.api.training.queue", {"torch", "numba", "streamlit", "plotly"}),
         ("import engine; engine.train('karate', epochs=1)", {"streamlit", "plotly", "pyvista", "typer", "pydantic"}),
     ],
 )

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from engine import load_dataset
-from engine.api.datasets import download_size, needs_download, open_dataset
+from engine.api.data.datasets import download_size, needs_download, open_dataset
 from engine.data.catalogue import DATASETS
 from engine.data.files import MANIFEST, locate
 from engine.data.spec import Checksum, FileSet

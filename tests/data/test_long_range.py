@@ -3,7 +3,7 @@ import pytest
 from torch_geometric.utils import to_networkx
 
 import engine
-from engine.api.drawing import drawn_sample
+from engine.api.data.drawing import drawn_sample
 from engine.tasks.nodes.config import NodeConfig
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 import pyvista
 
-from engine.api.meshes import named_set
-from engine.data.meshes import scans
-from engine.data.meshes.formats import read_mesh
-from engine.data.meshes.scans import read_scan
+from engine.api.meshes.correspondence import named_set
 from engine.errors import OrreryError
+from engine.meshes.files import scans
+from engine.meshes.files.formats import read_mesh
+from engine.meshes.files.scans import read_scan
 from tests.mesh_files import glb, stl
 from tests.meshes import blobs, obj, off, ply, sphere, zipped
 

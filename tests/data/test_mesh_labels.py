@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from engine.api.meshes import named_set
-from engine.data.meshes.controls import flipped, renumbered
-from engine.data.meshes.labels import UNKNOWN, require_one_order, template_labels
-from engine.data.meshes.mesh import Mesh
-from engine.data.meshes.sets import MeshSet, load_set, save_set
+from engine.api.meshes.correspondence import named_set
 from engine.errors import OrreryError
+from engine.meshes.files.sets import MeshSet, load_set, save_set
+from engine.meshes.geometry.controls import flipped, renumbered
+from engine.meshes.geometry.labels import UNKNOWN, require_one_order, template_labels
+from engine.meshes.geometry.mesh import Mesh
 from tests.meshes import blobs, ply, sphere, zipped
 
 BLOBS = [mesh.standardised() for mesh in blobs(6)]

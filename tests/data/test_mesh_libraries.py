@@ -11,8 +11,8 @@ import pytest
 import pyvista
 import trimesh
 
-from engine.data.meshes.scans import read_scan
 from engine.errors import OrreryError
+from engine.meshes.files.scans import read_scan
 from tests.meshes import obj, off, ply
 
 CASES = Path(__file__).parents[1] / "importing" / "cases"

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 import pyvista
 
-from engine.api.meshes import named_set
-from engine.data.meshes import importing, sources
-from engine.data.meshes.controls import flipped, renumbered
-from engine.data.meshes.formats import read_mesh
-from engine.data.meshes.geodesics import NO_PATH, geodesic_errors
-from engine.data.meshes.mesh import Mesh
-from engine.data.meshes.names import stored_sets
-from engine.data.meshes.sets import load_set
+from engine.api.meshes.correspondence import named_set
 from engine.errors import OrreryError
+from engine.meshes.files import importing, sources
+from engine.meshes.files.formats import read_mesh
+from engine.meshes.files.names import stored_sets
+from engine.meshes.files.sets import load_set
+from engine.meshes.geometry.controls import flipped, renumbered
+from engine.meshes.geometry.geodesics import NO_PATH, geodesic_errors
+from engine.meshes.geometry.mesh import Mesh
 from tests.meshes import blobs, faust_layout, obj, off, ply, sphere, zipped
 
 WRITERS = [

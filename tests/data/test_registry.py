@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import engine
-from engine.api.graphs import rename_graph
-from engine.api.sharing import Selection, import_archive, make_archive
+from engine.api.data.graphs import rename_graph
+from engine.api.publishing.sharing import Selection, import_archive, make_archive
 from engine.data.catalogue import DATASETS, dataset_names, dataset_spec
 from engine.data.graphs import make_graph
 from engine.data.spec import Checksum, DatasetSpec, FileSet

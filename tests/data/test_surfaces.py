@@ -5,18 +5,18 @@ import pytest
 from numpy.random import RandomState
 from scipy.spatial import Delaunay
 
-from engine.data.meshes import cleaning
-from engine.data.meshes.augmentation import augmented
-from engine.data.meshes.cells import compacted
-from engine.data.meshes.cleaning import cleaned
-from engine.data.meshes.controls import renumbered
-from engine.data.meshes.marching_cubes import marching_cubes
-from engine.data.meshes.mesh import Mesh
-from engine.data.meshes.operators import spectrum, tangent_frames, tangent_gradients, vertex_normals
-from engine.data.meshes.posing import TEST_PEOPLE, TRAINING_PEOPLE, VALIDATION_PEOPLE, Arm, Leg, Pose, person, posed
-from engine.data.meshes.remeshing import REMESHINGS, Remeshed, littered, random_rotation, voxelised
-from engine.data.meshes.sets import load_set
 from engine.errors import OrreryError
+from engine.meshes.files.sets import load_set
+from engine.meshes.geometry import cleaning
+from engine.meshes.geometry.augmentation import augmented
+from engine.meshes.geometry.cells import compacted
+from engine.meshes.geometry.cleaning import cleaned
+from engine.meshes.geometry.controls import renumbered
+from engine.meshes.geometry.marching_cubes import marching_cubes
+from engine.meshes.geometry.mesh import Mesh
+from engine.meshes.geometry.operators import spectrum, tangent_frames, tangent_gradients, vertex_normals
+from engine.meshes.geometry.posing import TEST_PEOPLE, TRAINING_PEOPLE, VALIDATION_PEOPLE, Arm, Leg, Pose, person, posed
+from engine.meshes.geometry.remeshing import REMESHINGS, Remeshed, littered, random_rotation, voxelised
 from tests.meshes import blobs, sphere
 
 

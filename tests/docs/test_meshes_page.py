@@ -1,11 +1,16 @@
-"""The table of mesh models in docs/meshes.md, and what is said of it, are those of the results that ship."""
+"""The table of mesh models in the manual, and what is said of it, are those of the results that ship."""
 
 from benchmarks.mesh_models import ROWS, missing_cells
 from engine.experiments.papers.mesh_results import shipped_mesh_results
 from engine.figures.meshes.comparison import comparison_method, comparison_rows, comparison_verdict
 from tests.conftest import ROOT
 
-SECTION = (ROOT / "docs" / "meshes.md").read_text("utf-8").split("### On the synthetic bodies\n")[1].split("\n## ")[0]
+SECTION = (
+    (ROOT / "docs" / "meshes" / "correspondence.md")
+    .read_text("utf-8")
+    .split("### On the synthetic bodies\n")[1]
+    .split("\n## ")[0]
+)
 
 
 def test_the_shipped_table_has_every_model_and_seed():

@@ -8,8 +8,8 @@ import pytest
 import engine
 from engine.experiments.grid import grid_of, make_grid
 from engine.experiments.papers.catalogue import study
-from engine.figures.comparison import sweep_figure
-from engine.figures.sweep_tables import ALSO_CHANGED, difference_rows, summary_rows
+from engine.figures.sweeps.comparison import sweep_figure
+from engine.figures.sweeps.tables import ALSO_CHANGED, difference_rows, summary_rows
 
 
 @pytest.fixture

@@ -7,14 +7,14 @@ import pytest
 from torch_geometric.data import Data
 
 import engine
-from engine.api.datasets import dataset_name
-from engine.api.sweeps import create_sweep, run_sweep
+from engine.api.data.datasets import dataset_name
+from engine.api.training.sweeps import create_sweep, run_sweep
 from engine.experiments import tuning
 from engine.experiments.comparison import differences, quantity_for
 from engine.experiments.grid import make_grid
 from engine.experiments.remedies.candidates import candidates
 from engine.experiments.remedies.findings import FINAL, remedies_of
-from engine.figures.sweep_tables import difference_rows
+from engine.figures.sweeps.tables import difference_rows
 from engine.runs.run import Run
 from engine.tasks.nodes.config import NodeConfig
 from engine.training.records import Epoch

@@ -3,14 +3,14 @@ import json
 import pytest
 
 import engine
-from engine.api.papers import is_of_study, save_records, study_command, study_sweep
-from engine.api.sweeps import sweep_state
+from engine.api.experiments.papers import is_of_study, save_records, study_command, study_sweep
+from engine.api.training.sweeps import sweep_state
 from engine.experiments.papers.catalogue import STUDIES, study
 from engine.experiments.papers.records import Record, read_records, shipped
 from engine.experiments.papers.verdicts import judge_cells, judge_contrasts
 from engine.experiments.spaces import TUNING_SEEDS
-from engine.figures.paper_views import study_grid
-from engine.tasks.correspondence.config import MeshConfig
+from engine.figures.sweeps.paper_views import study_grid
+from engine.meshes.correspondence.config import MeshConfig
 from tests.processes import orrery
 
 
@@ -133,7 +133,7 @@ def test_the_command_names_the_paper_the_measure_and_whose_runs_it_has():
 
 
 def test_a_sweep_knows_its_study_and_its_command(monkeypatch):
-    monkeypatch.setattr("engine.api.sweeps.fetch_to_train", lambda *_: None)
+    monkeypatch.setattr("engine.api.training.sweeps.fetch_to_train", lambda *_: None)
     found = study("claim-mix")
     forms = (found.configs(full=False), found.configs(full=True), found.cells[0].configs)
     sweeps = [sweep_state(study_sweep(found, configs)).sweep for configs in forms]

@@ -9,7 +9,7 @@ from torch_geometric.nn import GCN
 
 import engine
 from engine import OrreryError
-from engine.api import remedies
+from engine.api.experiments import remedies
 from engine.experiments import pool
 from engine.experiments.remedies import candidates as listed
 from engine.experiments.remedies.findings import Remedies, stage_of

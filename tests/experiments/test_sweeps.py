@@ -14,10 +14,10 @@ import pytest
 from scipy import stats
 
 import engine
-from engine.api.graphs import rename_graph
-from engine.api.queue import serving_queue, submit
+from engine.api.data.graphs import rename_graph
 from engine.api.runs import open_store
-from engine.api.sweeps import create_sweep, list_sweeps, run_sweep, start_sweep, stop_sweep, sweep_state
+from engine.api.training.queue import serving_queue, submit
+from engine.api.training.sweeps import create_sweep, list_sweeps, run_sweep, start_sweep, stop_sweep, sweep_state
 from engine.errors import OrreryError
 from engine.experiments import extras
 from engine.experiments.comparison import QUANTITIES, differences
@@ -25,7 +25,7 @@ from engine.experiments.estimates import estimate_seconds
 from engine.experiments.grid import make_grid
 from engine.experiments.ray_address import check_ray
 from engine.experiments.statistics import summarise
-from engine.figures.comparison import sweep_figure
+from engine.figures.sweeps.comparison import sweep_figure
 from engine.figures.tables import table_csv, table_latex, table_markdown
 from engine.runs.detached import store_outcome, train_detached
 from tests.conftest import ROOT

@@ -5,7 +5,7 @@ from statistics import mean
 import pytest
 
 import engine
-from engine.api.graphs import delete_graph
+from engine.api.data.graphs import delete_graph
 from engine.dynamics.equations import EQUATIONS
 from engine.experiments import tuning
 from engine.experiments.spaces import TUNING_SEEDS

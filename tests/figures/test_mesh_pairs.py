@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from engine.api.matching import example_pair
-from engine.data.meshes.mesh import Mesh
+from engine.api.meshes.matching import example_pair
 from engine.figures.meshes import pair
 from engine.figures.meshes.colours import position_colours
 from engine.figures.meshes.pair import Drawn, Pair
+from engine.meshes.geometry.mesh import Mesh
 from tests.meshes import sphere
 
 BALL = sphere(300)

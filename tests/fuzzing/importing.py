@@ -10,5 +10,5 @@ LOW_LIMITS = {"bytes": 10**7, "nodes": 10**4, "edges": 10**5, "cells": 10**6, "f
 
 
 def read(path, *others):
-    with patch.dict(LIMITS, LOW_LIMITS), patch("engine.api.importing.write_graph"):
+    with patch.dict(LIMITS, LOW_LIMITS), patch("engine.api.data.importing.write_graph"):
         engine.import_graph([path, *others], "fuzzed")

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import engine
-from engine.api.meshes import named_set
-from engine.data.meshes.sets import load_set
+from engine.api.meshes.correspondence import named_set
+from engine.meshes.files.sets import load_set
 from tests.processes import orrery
 
 CASES = Path(__file__).with_name("cases")

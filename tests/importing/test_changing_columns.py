@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import engine
-from engine.api.exports import export_nodes
-from engine.api.graphs import delete_graph, rename_graph
+from engine.api.data.graphs import delete_graph, rename_graph
+from engine.api.views.exports import export_nodes
 from tests.importing.test_tables import ring_with
 from tests.processes import orrery
 

@@ -11,8 +11,8 @@ from torch_geometric.utils import remove_self_loops, to_undirected
 
 import engine
 from engine.api.catalogue import NodeConfig
-from engine.api.datasets import dataset_name
-from engine.api.in_memory import unlabelled_graph
+from engine.api.data.datasets import dataset_name
+from engine.api.data.in_memory import unlabelled_graph
 from engine.data.foreign import adopt
 from engine.data.graphs import make_graph
 from engine.data.imported import about, graph_path, imported_names
@@ -65,9 +65,7 @@ def test_the_name_follows_every_part_of_the_contents():
 
 def test_two_processes_store_one_graph_and_a_damaged_one_is_stored_again(tmp_path):
     torch.save(ring(), path := tmp_path / "data.pt")
-    code = (
-        f"import torch, engine.api.datasets as d; print(d.dataset_name(torch.load({str(path)!r}, weights_only=False)))"
-    )
+    code = f"import torch, engine.api.data.datasets as d; print(d.dataset_name(torch.load({str(path)!r}, weights_only=False)))"
     both = [subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) for _ in range(2)]
     assert [process.communicate()[0].strip() for process in both] == 2 * imported_names()
     content = (file := graph_path(imported_names()[0])).read_bytes()

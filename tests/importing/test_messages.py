@@ -9,7 +9,7 @@ import pytest
 
 import engine
 from engine.api.advice import CONTROLS, as_controls, as_flags
-from engine.api.columns import column_roles
+from engine.api.data.columns import column_roles
 from engine.data.imported import about
 from engine.errors import OrreryError, describe, hint
 from tests.conftest import ROOT

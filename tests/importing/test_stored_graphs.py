@@ -12,16 +12,16 @@ import pytest
 import engine
 from engine.analysis.layout import lay_out
 from engine.analysis.trajectories import trace
-from engine.api.depth import open_forward_pass
-from engine.api.exports import export_nodes
-from engine.api.graphs import delete_graph, list_graphs, rename_graph
-from engine.api.queue import submit
-from engine.api.sweeps import create_sweep, list_sweeps, sweep_state
+from engine.api.data.graphs import delete_graph, list_graphs, rename_graph
+from engine.api.training.queue import submit
+from engine.api.training.sweeps import create_sweep, list_sweeps, sweep_state
+from engine.api.views.depth import open_forward_pass
+from engine.api.views.exports import export_nodes
 from engine.errors import OrreryError
-from engine.figures.bottlenecks import banded_edges, change_bands
-from engine.figures.graph import graph_figure
-from engine.figures.painting import painted_nodes
-from engine.figures.trails import trails_figure
+from engine.figures.depth.trails import trails_figure
+from engine.figures.graphs.bottlenecks import banded_edges, change_bands
+from engine.figures.graphs.graph import graph_figure
+from engine.figures.graphs.painting import painted_nodes
 from engine.models.registry import MODELS
 from engine.tasks.nodes.config import NodeConfig
 from tests.processes import orrery

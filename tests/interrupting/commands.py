@@ -8,10 +8,10 @@ from typing import NamedTuple
 import networkx as nx
 
 import engine
-from engine.api.queue import stop, submit
+from engine.api.publishing.sharing import Selection, make_archive
 from engine.api.runs import annotate_run, delete_runs
-from engine.api.sharing import Selection, make_archive
-from engine.api.sweeps import create_sweep
+from engine.api.training.queue import stop, submit
+from engine.api.training.sweeps import create_sweep
 from engine.data.imported import graph_path
 from engine.experiments.papers.catalogue import study
 from engine.experiments.papers.records import Record, write_records

@@ -13,10 +13,10 @@ from torch_geometric.nn import APPNP, GCN, DirGNNConv, GatedGraphConv, GCNConv, 
 from torch_geometric.utils import to_dense_adj, to_torch_csr_tensor
 
 import engine
-from engine.models.capture import capture
-from engine.models.edgeless import edges_cut
-from engine.models.spread import Spread
-from engine.models.untrained import looks_untrained
+from engine.probe.capture import capture
+from engine.probe.edgeless import edges_cut
+from engine.probe.spread import Spread
+from engine.probe.untrained import looks_untrained
 from tests import graphs
 from tests import known_models as known
 from tests.graphs import VARIANTS, network_on, random_data, variant_name

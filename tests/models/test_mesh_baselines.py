@@ -9,12 +9,12 @@ from torch.testing import assert_close
 from torch_geometric.data import Data
 from torch_geometric.transforms import Cartesian
 
-from engine.data.meshes.geodesics import geodesic_errors
-from engine.data.meshes.mesh import Mesh
-from engine.data.meshes.operators import spectrum, tangent_frames, vertex_normals
-from engine.models.baselines import acnn, fmnet
-from engine.models.baselines.splinecnn import KNOTS, Offsets, SplineConv
-from engine.models.mesh_network import PreparedMesh
+from engine.meshes.geometry.geodesics import geodesic_errors
+from engine.meshes.geometry.mesh import Mesh
+from engine.meshes.geometry.operators import spectrum, tangent_frames, vertex_normals
+from engine.meshes.models import acnn, fmnet
+from engine.meshes.models.mesh_network import PreparedMesh
+from engine.meshes.models.splinecnn import KNOTS, Offsets, SplineConv
 from tests.meshes import blobs, sphere
 
 

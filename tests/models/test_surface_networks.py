@@ -5,11 +5,11 @@ import pytest
 import torch
 from numpy.random import RandomState
 
-from engine.data.meshes.controls import renumbered
-from engine.data.meshes.mesh import Mesh
-from engine.dynamics import surfaces
 from engine.dynamics.equations import EQUATIONS
-from engine.models.surface_networks import DIFFUSION_NET, SpectralSurface, SurfaceNetwork
+from engine.meshes.geometry import surfaces
+from engine.meshes.geometry.controls import renumbered
+from engine.meshes.geometry.mesh import Mesh
+from engine.meshes.models.surface_networks import DIFFUSION_NET, SpectralSurface, SurfaceNetwork
 from tests.meshes import blobs, sphere
 
 RADIUS = (4 * np.pi) ** -0.5  # at unit area

@@ -15,8 +15,8 @@ from torch_geometric.utils import to_torch_csr_tensor
 import engine
 from engine import nn
 from engine.errors import OrreryError
-from engine.models.capture import capture
 from engine.nn.pde_layer import MIXING_SCALE
+from engine.probe.capture import capture
 from tests import dense
 from tests.graphs import network_on, random_data, random_graph, states_of
 

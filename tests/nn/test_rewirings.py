@@ -10,9 +10,9 @@ from torch_geometric.transforms import VirtualNode
 from torch_geometric.utils import from_networkx, to_networkx
 
 import engine
-from engine.api.depth import examine_run
-from engine.api.exports import export_nodes
-from engine.api.sharing import Selection, import_archive, make_archive
+from engine.api.publishing.sharing import Selection, import_archive, make_archive
+from engine.api.views.depth import examine_run
+from engine.api.views.exports import export_nodes
 from engine.dynamics.curvature import balanced_forman
 from engine.dynamics.neighbourhoods import NeighbourSets, links_of
 from engine.errors import OrreryError

@@ -14,9 +14,9 @@ from torch_geometric.nn import GraphSAGE
 
 import engine
 from engine import OrreryError
-from engine.api.sharing import Selection, import_archive, make_archive
-from engine.models.digests import builder_digest, object_digest
+from engine.api.publishing.sharing import Selection, import_archive, make_archive
 from engine.models.own import offered
+from engine.models.own.digests import builder_digest, object_digest
 from tests.processes import orrery
 
 MEAN, MAX = partial(GraphSAGE, aggr="mean"), partial(GraphSAGE, aggr="max")

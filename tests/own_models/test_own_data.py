@@ -9,8 +9,8 @@ from torch_geometric.nn import GCN
 import engine
 from engine import OrreryError
 from engine.api.catalogue import imported_names
-from engine.api.datasets import dataset_name
-from engine.api.queue import submit
+from engine.api.data.datasets import dataset_name
+from engine.api.training.queue import submit
 from engine.tasks.nodes.config import NodeConfig
 
 QUICK = {"epochs": 2, "hidden": 4}

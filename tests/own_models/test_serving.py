@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 import engine
-from engine.api.queue import submit
 from engine.api.runs import open_store
+from engine.api.training.queue import submit
 from engine.models.own import offered
 from engine.runs.worker import train_next
 from engine.tasks.nodes.config import NodeConfig

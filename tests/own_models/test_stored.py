@@ -9,9 +9,9 @@ from torch.testing import assert_close
 
 import engine
 from engine import OrreryError
-from engine.api.reports import make_report
+from engine.api.publishing.reports import make_report
+from engine.api.publishing.sharing import Selection, import_archive, make_archive
 from engine.api.runs import open_store
-from engine.api.sharing import Selection, import_archive, make_archive
 from engine.models.own import offered
 from engine.tasks.nodes.config import NodeConfig
 from tests.own_models.conftest import NET

@@ -7,8 +7,8 @@ import pytest
 
 import engine
 from engine import OrreryError
-from engine.api.own_models import named_models
-from engine.api.sweeps import create_sweep, run_sweep
+from engine.api.training.own_models import named_models
+from engine.api.training.sweeps import create_sweep, run_sweep
 from engine.experiments.grid import make_grid
 from engine.models.own import offered
 from engine.models.own.source import Source

@@ -11,7 +11,7 @@ from torch_geometric.data import Data
 from torch_geometric.nn import GCN
 
 import engine
-from engine.api.sharing import Selection, import_archive, make_archive
+from engine.api.publishing.sharing import Selection, import_archive, make_archive
 from tests.processes import orrery
 from tests.publishing.conftest import QUICK
 

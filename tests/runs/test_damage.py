@@ -11,9 +11,9 @@ import networkx as nx
 import pytest
 
 import engine
-from engine.api.graphs import rename_graph
+from engine.api.data.graphs import rename_graph
 from engine.api.runs import annotate_run, find_run
-from engine.api.sweeps import create_sweep, list_sweeps, sweep_state
+from engine.api.training.sweeps import create_sweep, list_sweeps, sweep_state
 from engine.data.zips import fault_of
 from engine.errors import ConflictError, OrreryError
 from engine.runs.store import Store

@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 
 import engine
+from engine.api.publishing.sharing import import_archive
 from engine.api.runs import find_run, open_store
-from engine.api.sharing import import_archive
 from engine.migrations.settings import KEY, VERSION, versioned
 from engine.models.registry import MODELS
 from engine.runs.mending import rebuild_database
+from engine.runs.task_registry import restore_config
 from engine.tasks.nodes import config as node_config
 from engine.tasks.nodes.config import NodeConfig
-from engine.tasks.registry import restore_config
 from engine.training.config import SCHEDULE
 from engine.training.records import Epoch
 

@@ -5,7 +5,7 @@ import json
 import psutil
 
 from engine import get_run, replay
-from engine.api.queue import serving_queue, stop, submit
+from engine.api.training.queue import serving_queue, stop, submit
 from engine.tasks.nodes.config import NodeConfig
 from tests.processes import orrery_process, wait_for
 

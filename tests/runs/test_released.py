@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import engine
-from engine.api.meshes import Matched
-from engine.api.sharing import import_archive
-from engine.api.sweeps import create_sweep, list_sweeps, sweep_state
+from engine.api.meshes.correspondence import Matched
+from engine.api.publishing.sharing import import_archive
+from engine.api.training.sweeps import create_sweep, list_sweeps, sweep_state
 from engine.experiments.grid import make_grid
 
 

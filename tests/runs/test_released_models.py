@@ -14,7 +14,7 @@ import pytest
 import torch
 
 import engine
-from engine.api.depth import open_forward_pass
+from engine.api.views.depth import open_forward_pass
 from engine.models.registry import MODELS
 
 RELEASED = Path(__file__).with_name("released-0.3.0.zip")

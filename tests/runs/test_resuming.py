@@ -10,8 +10,8 @@ import torch
 from torch import nn
 
 import engine
-from engine.api.resuming import submit_resumed
 from engine.api.runs import annotate_run, delete_runs, open_store
+from engine.api.training.resuming import submit_resumed
 from engine.home import LAST_EPOCH, run_folder
 from engine.models.registry import MODELS
 from engine.runs.worker import train_next

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import engine
-from engine.api.queue import submit
+from engine.api.training.queue import submit
 from engine.errors import OrreryError
 from engine.runs.store import Store
 from engine.tasks.nodes import checkpoint

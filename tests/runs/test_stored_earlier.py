@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 import engine
-from engine.api.meshes import Matched
+from engine.api.meshes.correspondence import Matched
+from engine.api.publishing.sharing import import_archive
 from engine.api.runs import find_baseline, find_run, open_store
-from engine.api.sharing import import_archive
-from engine.api.sweeps import list_sweeps, sweep_state
-from engine.tasks.correspondence.matches import restore_matcher
-from engine.tasks.correspondence.scores import match_test_meshes
+from engine.api.training.sweeps import list_sweeps, sweep_state
+from engine.meshes.correspondence.matches import restore_matcher
+from engine.meshes.correspondence.scores import match_test_meshes
 from engine.tasks.nodes.config import NodeConfig
 
 

@@ -13,8 +13,8 @@ from torch_geometric.nn import GCN
 
 import engine
 from engine.api.doctor import check_store
-from engine.api.queue import stop
-from engine.api.sharing import Selection, import_archive, make_archive
+from engine.api.publishing.sharing import Selection, import_archive, make_archive
+from engine.api.training.queue import stop
 from tests.processes import orrery, orrery_process
 from tests.visiting import visit, words
 
@@ -98,7 +98,7 @@ def test_a_fault_in_the_loop_ends_the_run_and_one_in_the_watcher_spares_the_loop
     watcher.log(0.5)
     with pytest.raises(engine.OrreryError, match="same values"):
         watcher.log(0.5, val_loss=1)
-    monkeypatch.setattr("engine.api.watching.write_arrays", None)
+    monkeypatch.setattr("engine.api.training.watching.write_arrays", None)
     with pytest.warns(UserWarning, match="no longer watches"):
         assert not watcher.log(0.6) and not watcher.log(0.7)
     assert watcher.finish().status == "failed" and engine.examine_run(watcher.run_id).layers

@@ -2,7 +2,7 @@ import pytest
 
 import engine
 from engine.api.runs import annotate_run
-from engine.data.meshes import importing
+from engine.meshes.files import importing
 from tests.meshes import blobs, faust_layout, zipped
 
 MARKUP = "<img src=x onerror=alert(1)></script> **bold** [a](http://127.0.0.1:9) $x$ :red[y] :smile:"

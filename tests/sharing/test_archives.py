@@ -9,13 +9,13 @@ import pytest
 from torch_geometric.nn import GCN
 
 import engine
-from engine.api.graphs import list_graphs, rename_graph
-from engine.api.meshes import Matched
-from engine.api.queue import stop, submit
-from engine.api.reports import make_report
+from engine.api.data.graphs import list_graphs, rename_graph
+from engine.api.meshes.correspondence import Matched
+from engine.api.publishing.reports import make_report
+from engine.api.publishing.sharing import Selection, import_archive, make_archive
 from engine.api.runs import annotate_run, delete_runs, disk_use, mlp_score
-from engine.api.sharing import Selection, import_archive, make_archive
-from engine.api.sweeps import create_sweep, list_sweeps, sweep_state
+from engine.api.training.queue import stop, submit
+from engine.api.training.sweeps import create_sweep, list_sweeps, sweep_state
 from engine.errors import OrreryError
 from engine.figures.captions import percent
 from engine.runs import unarchiving

@@ -1,7 +1,7 @@
 """Ten visitors at once, while a run trains."""
 
 import engine
-from engine.api.queue import submit
+from engine.api.training.queue import submit
 from engine.tasks.nodes.config import NodeConfig
 from tests.browser import served
 from tests.crowd import browse_at_once, own_runs

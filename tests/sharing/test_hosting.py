@@ -13,13 +13,16 @@ import requests
 from playwright.sync_api import expect
 
 import engine
-from engine.api import allowance, graphs, queue, runs, sharing, sweeps
-from engine.api.exports import export_nodes
-from engine.api.importing import read_upload
-from engine.api.meshes import import_uploads
-from engine.api.predicting import export_predictions
-from engine.api.resuming import submit_resumed
-from engine.api.tour import STOPS, read_stop
+from engine.api import allowance, runs
+from engine.api.data import graphs
+from engine.api.data.importing import read_upload
+from engine.api.meshes.correspondence import import_uploads
+from engine.api.publishing import sharing
+from engine.api.publishing.tour import STOPS, read_stop
+from engine.api.training import queue, sweeps
+from engine.api.training.resuming import submit_resumed
+from engine.api.views.exports import export_nodes
+from engine.api.views.predicting import export_predictions
 from engine.errors import OrreryError
 from pages.widgets.common import hosting
 from tests.browser import opened, served, written

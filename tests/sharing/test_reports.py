@@ -9,11 +9,11 @@ from PIL import Image, ImageColor
 from playwright.sync_api import expect
 
 import engine
-from engine.api.exports import export_gif
-from engine.api.reports import make_report
-from engine.api.sharing import Selection
-from engine.api.sweeps import create_sweep
-from engine.api.tour import STOPS, gallery_folder, read_stop
+from engine.api.publishing.reports import make_report
+from engine.api.publishing.sharing import Selection
+from engine.api.publishing.tour import STOPS, gallery_folder, read_stop
+from engine.api.training.sweeps import create_sweep
+from engine.api.views.exports import export_gif
 from engine.figures.style import class_colour
 from tests.browser import opened
 from tests.processes import orrery

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import engine
-from engine.api.export_kinds import KINDS, export_kinds
-from engine.api.exports import export_nodes
+from engine.api.views.export_kinds import KINDS, export_kinds
+from engine.api.views.exports import export_nodes
 from engine.errors import OrreryError
 from engine.figures.captions import matching
 from engine.figures.exports import WRITERS

@@ -9,8 +9,8 @@ from engine.data.catalogue import DATASETS
 from engine.errors import OrreryError
 from engine.experiments.spaces import STACKS
 from engine.models.registry import MODELS
+from engine.runs.task_registry import restore_config
 from engine.tasks.nodes.config import OPTIONS, NodeConfig
-from engine.tasks.registry import restore_config
 from engine.training.presets import TUNED, rules, step_at
 
 

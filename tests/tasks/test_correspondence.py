@@ -12,11 +12,7 @@ import torch
 from torch.testing import assert_close
 
 import engine
-from engine.api.meshes import Matched
-from engine.data.meshes.controls import renumbered
-from engine.data.meshes.mesh import Mesh
-from engine.data.meshes.remeshing import random_rotation
-from engine.data.meshes.sets import MeshSet, load_set, save_set
+from engine.api.meshes.correspondence import Matched
 from engine.dynamics.equations import EQUATIONS
 from engine.dynamics.schemes import Upwind
 from engine.errors import OrreryError
@@ -24,16 +20,20 @@ from engine.figures.meshes.curve import error_curve
 from engine.figures.meshes.downloads import coloured_ply, map_csv
 from engine.figures.meshes.scene import COLOURINGS, match_scene
 from engine.figures.meshes.table import QUOTED, score_rows
-from engine.models.mesh_network import PreparedMesh
-from engine.models.mesh_registry import build_mesh_network
-from engine.models.surface import Surface
-from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
-from engine.tasks.correspondence.equations import mesh_equations
-from engine.tasks.correspondence.examples import AUGMENTED, make_example
-from engine.tasks.correspondence.matches import channel_by_layer, parts_by_layer, run_matcher, trained_meshes
-from engine.tasks.correspondence.score_names import MESH_SCORES, TESTS
-from engine.tasks.correspondence.scores import Matches
-from engine.tasks.correspondence.training import fit_matcher
+from engine.meshes.correspondence.config import MESH_MODELS, MeshConfig
+from engine.meshes.correspondence.equations import mesh_equations
+from engine.meshes.correspondence.examples import AUGMENTED, make_example
+from engine.meshes.correspondence.matches import channel_by_layer, parts_by_layer, run_matcher, trained_meshes
+from engine.meshes.correspondence.score_names import MESH_SCORES, TESTS
+from engine.meshes.correspondence.scores import Matches
+from engine.meshes.correspondence.training import fit_matcher
+from engine.meshes.files.sets import MeshSet, load_set, save_set
+from engine.meshes.geometry.controls import renumbered
+from engine.meshes.geometry.mesh import Mesh
+from engine.meshes.geometry.remeshing import random_rotation
+from engine.meshes.models.mesh_network import PreparedMesh
+from engine.meshes.models.registry import build_mesh_network
+from engine.meshes.models.surface import Surface
 from tests import dense
 from tests.meshes import blobs, faust_layout, ply, sphere, zipped
 from tests.processes import orrery

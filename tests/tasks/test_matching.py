@@ -11,21 +11,21 @@ import torch
 from numpy.random import RandomState
 
 import engine
-from engine.api.matching import example_pair, map_meshes, shipped_channels, surface_layers
-from engine.data.meshes import cleaning
-from engine.data.meshes.controls import renumbered
-from engine.data.meshes.far_poses import FAR_POSES
-from engine.data.meshes.mesh import Mesh
-from engine.data.meshes.posing import person, posed
-from engine.data.meshes.remeshing import littered, random_rotation, resampled, voxelised
-from engine.data.meshes.sets import load_set
-from engine.tasks.matching.examples import TEMPLATE_POSE, example
-from engine.tasks.matching.maps import joined, locate
-from engine.tasks.matching.matcher import read_matcher, save_matcher, shipped_matcher, shipped_path
-from engine.tasks.matching.muon import Muon
-from engine.tasks.matching.rebuild import RECIPES, resumption_in
-from engine.tasks.matching.template import Template
-from engine.tasks.matching.training import Sizes, train_matcher
+from engine.api.meshes.matching import example_pair, map_meshes, shipped_channels, surface_layers
+from engine.meshes.files.sets import load_set
+from engine.meshes.geometry import cleaning
+from engine.meshes.geometry.controls import renumbered
+from engine.meshes.geometry.far_poses import FAR_POSES
+from engine.meshes.geometry.mesh import Mesh
+from engine.meshes.geometry.posing import person, posed
+from engine.meshes.geometry.remeshing import littered, random_rotation, resampled, voxelised
+from engine.meshes.matching.examples import TEMPLATE_POSE, example
+from engine.meshes.matching.maps import joined, locate
+from engine.meshes.matching.matcher import read_matcher, save_matcher, shipped_matcher, shipped_path
+from engine.meshes.matching.muon import Muon
+from engine.meshes.matching.rebuild import RECIPES, resumption_in
+from engine.meshes.matching.template import Template
+from engine.meshes.matching.training import Sizes, train_matcher
 from tests.meshes import blobs, obj, ply, sphere
 from tests.processes import orrery
 
@@ -89,7 +89,7 @@ def test_units_axes_numbering_and_winding_leave_the_map_as_it_was(pair, target, 
 def test_a_process_that_is_held_to_one_thread_matches_in_one(monkeypatch):
     threads = set()
     monkeypatch.setattr("torch.get_num_threads", lambda: 1)
-    monkeypatch.setattr("engine.tasks.matching.maps.locate", lambda *given: threads.add(get_ident()) or locate(*given))
+    monkeypatch.setattr("engine.meshes.matching.maps.locate", lambda *given: threads.add(get_ident()) or locate(*given))
     map_meshes(sphere(300), sphere(200))
     assert len(threads) == 1
 
@@ -172,9 +172,9 @@ def test_the_shipped_matcher_is_small_and_has_its_recipes_size():
 
 
 def test_training_lowers_the_loss_and_its_file_opens_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("engine.tasks.matching.training.EPOCH_STEPS", 15)
-    monkeypatch.setattr("engine.tasks.matching.training.WARM_UP_STEPS", 1)
-    monkeypatch.setattr("engine.tasks.matching.training.TURNS", 50)
+    monkeypatch.setattr("engine.meshes.matching.training.EPOCH_STEPS", 15)
+    monkeypatch.setattr("engine.meshes.matching.training.WARM_UP_STEPS", 1)
+    monkeypatch.setattr("engine.meshes.matching.training.TURNS", 50)
     pool, losses = {name: torch.from_numpy(part)[None] for name, part in example(0).items()}, []
     matcher = train_matcher(pool, Sizes(1, 16, 1, 30, 1), lambda _, loss, __: losses.append(loss))
     assert losses[1] < losses[0] - 1
@@ -193,8 +193,8 @@ def test_training_that_was_stopped_goes_on_to_the_same_weights(tmp_path, monkeyp
             raise KeyboardInterrupt
 
     monkeypatch.setattr("engine.training.resuming.SAVE_EVERY_SECONDS", 0)
-    monkeypatch.setattr("engine.tasks.matching.training.EPOCH_STEPS", 2)
-    monkeypatch.setattr("engine.tasks.matching.training.TURNS", 50)
+    monkeypatch.setattr("engine.meshes.matching.training.EPOCH_STEPS", 2)
+    monkeypatch.setattr("engine.meshes.matching.training.TURNS", 50)
     pool = {name: torch.from_numpy(part)[None] for name, part in example(0).items()}
     recipe, checkpoint, steps = Sizes(1, 16, 1, 5, 1), tmp_path / "checkpoint.pt", []
     whole = train_matcher(pool, recipe, lambda *_: None)

@@ -2,7 +2,7 @@
 
 import re
 
-from engine.tasks.registry import TASKS
+from engine.runs.task_registry import TASKS
 from tests.conftest import ROOT
 
 

@@ -12,11 +12,11 @@ import pytest
 import torch
 
 import engine
-from engine.models.mesh_network import PreparedMesh
-from engine.models.mesh_registry import MESH_SPECS
-from engine.tasks.correspondence.matches import load_matches, restore_matcher, trained_meshes
-from engine.tasks.correspondence.scores import match_test_meshes
-from engine.tasks.correspondence.training import fit_matcher
+from engine.meshes.correspondence.matches import load_matches, restore_matcher, trained_meshes
+from engine.meshes.correspondence.scores import match_test_meshes
+from engine.meshes.correspondence.training import fit_matcher
+from engine.meshes.models.mesh_network import PreparedMesh
+from engine.meshes.models.registry import MESH_SPECS
 
 
 @pytest.fixture

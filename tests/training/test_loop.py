@@ -4,8 +4,8 @@ from torch.testing import assert_close
 
 from engine.data.loading import load
 from engine.tasks.nodes.config import NodeConfig
-from engine.tasks.nodes.scores import majority_score
 from engine.tasks.nodes.training import fit
+from engine.training.scores import majority_score
 from tests.gpu_checks import trainer_of
 from tests.graphs import PRINTED, VARIANTS, network_on, random_data, variant_name
 

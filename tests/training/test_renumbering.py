@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import engine
-from engine.api.exports import export_nodes
-from engine.api.layers import RunAtEpoch, measure_layers
-from engine.api.spectra import layer_frequencies
+from engine.api.views.exports import export_nodes
+from engine.api.views.layers import RunAtEpoch, measure_layers
+from engine.api.views.spectra import layer_frequencies
 from engine.backends.numba.kernels import visiting
 from engine.backends.numba.patterns import GraphPattern
 from engine.training import memory

@@ -12,9 +12,9 @@ from sklearn import metrics as sk
 from torch_geometric.data import Data
 
 from engine.errors import OrreryError
-from engine.tasks.nodes.scores import final_scores, majority_scores, require_scorable
 from engine.training.metrics import METRICS
 from engine.training.records import Epoch, merit
+from engine.training.scores import final_scores, majority_scores, require_scorable
 
 RANKED = {"roc_auc": sk.roc_auc_score, "average_precision": sk.average_precision_score}
 ERRORS = {"mae": sk.mean_absolute_error, "rmse": sk.root_mean_squared_error}

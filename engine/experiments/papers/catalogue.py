@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import cache
 
-from engine.data.meshes.names import is_faust, stored_sets
 from engine.errors import unknown
 from engine.experiments.papers import claims, gaps, heterophily, tables
 from engine.experiments.papers.study import Study
+from engine.meshes.files.names import is_faust, stored_sets
 
 _BUILDERS: dict[str, Callable[[], Study]] = {
     "table-2": tables.table_2,

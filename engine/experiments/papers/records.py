@@ -10,7 +10,7 @@ from typing import NamedTuple
 from engine.errors import OrreryError
 from engine.migrations.settings import versioned
 from engine.runs.run import Run
-from engine.tasks.registry import restore_config
+from engine.runs.task_registry import restore_config
 from engine.training.config import RunConfig
 from engine.writing import write_whole
 

@@ -5,8 +5,8 @@ from engine.dynamics.equations import EQUATIONS
 from engine.experiments.papers.study import ADVECTION, COLLAPSING, Cell, Contrast, Study, quoted_figures
 from engine.experiments.spaces import DEEP_STACK
 from engine.experiments.statistics import FEWEST_RUNS
+from engine.meshes.correspondence.config import MESH_MODELS, MeshConfig
 from engine.models.registry import MODELS
-from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig
 
 CITATIONS, WEBKB = ("cora", "citeseer", "pubmed"), ("cornell", "texas", "wisconsin")
 DEPTHS = (2, 4, 8, 16, 32, 64)

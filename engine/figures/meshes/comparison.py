@@ -3,8 +3,8 @@
 from engine.experiments.papers.mesh_results import ANCHOR, CONTROL, OURS, MeshResults, Row, shipped_mesh_results
 from engine.experiments.statistics import Summary
 from engine.figures.captions import percent
-from engine.tasks.correspondence.config import MESH_MODELS, MeshConfig, variant_words
-from engine.tasks.correspondence.score_names import REMESHED
+from engine.meshes.correspondence.config import MESH_MODELS, MeshConfig, variant_words
+from engine.meshes.correspondence.score_names import REMESHED
 
 _HEADLINE = "geodesic_error_remeshed"
 

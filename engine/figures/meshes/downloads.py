@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 import numpy as np
 import pandas as pd
 
-from engine.data.meshes.formats import READERS
-from engine.data.meshes.mesh import Mesh
+from engine.meshes.files.formats import READERS
+from engine.meshes.geometry.mesh import Mesh
 
 
 def file_stem(name: str) -> str:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from engine.data.meshes.mesh import Mesh
 from engine.figures.meshes.scene import Body, Scene, Views
 from engine.figures.style import DIVERGING, RIGHT, RUN_COLOURS, WRONG, blank_figure, broken_lines
+from engine.meshes.geometry.mesh import Mesh
 
 HEIGHT = 560
 DEGREES = 45  # what Plotly's camera sees

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.data.meshes.cells import compacted, proper_faces
-from engine.data.meshes.cleaning import Cleaned, cleaned, outward, vertex_pieces
-from engine.data.meshes.mesh import Mesh
 from engine.figures.meshes.colours import CONFIDENCE_STOPS, chequered, colour_bytes, on_scale, position_colours
 from engine.figures.meshes.scene import Body, Scene
 from engine.figures.style import NO_LABEL
-from engine.tasks.matching.maps import MeshMap
+from engine.meshes.geometry.cells import compacted, proper_faces
+from engine.meshes.geometry.cleaning import Cleaned, cleaned, outward, vertex_pieces
+from engine.meshes.geometry.mesh import Mesh
+from engine.meshes.matching.maps import MeshMap
 
 PAINTS = ("Colour", "Chequerboard", "Confidence")
 MOST_DRAWN = 20_000  # vertices of one mesh; a larger one is drawn as a coarser copy

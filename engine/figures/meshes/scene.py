@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from engine.data.meshes.labels import UNKNOWN
-from engine.data.meshes.mesh import Mesh
 from engine.figures.meshes.colours import ERROR_STOPS, chequered, colour_bytes, on_scale, position_colours
 from engine.figures.style import NO_LABEL, RIGHT, WRONG
+from engine.meshes.geometry.labels import UNKNOWN
+from engine.meshes.geometry.mesh import Mesh
 
 COLOURINGS = ("transferred colour", "checker", "geodesic error", "right and wrong")
 ERROR_KEY = "grey at 0, yellow at 0.01, red at 0.05 and purple from 0.2"

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from engine.data.meshes.mesh import Mesh
 from engine.figures.meshes.in_plotly import MARK_CORE, Field, fields_figure, scene_figure
 from engine.figures.meshes.pair import Pair
 from engine.figures.meshes.scene import Scene, Views
+from engine.meshes.geometry.mesh import Mesh
 
 Staged = dict[str, Any]
 Script = dict[str, Any]

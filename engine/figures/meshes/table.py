@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from engine.data.meshes.names import is_faust, set_title
 from engine.experiments.papers.study import quoted_figures
 from engine.figures.captions import model_caption, percent
+from engine.meshes.correspondence.score_names import CONTROLS, REMESHED
+from engine.meshes.files.names import is_faust, set_title
 from engine.runs.run import Run
-from engine.tasks.correspondence.score_names import CONTROLS, REMESHED
 
 QUOTED = "Table 8, quoted"
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
-from engine.figures.by_layer import LayerChart
-from engine.figures.means import BAND, MeansChart
+from engine.figures.depth.by_layer import LayerChart
 from engine.figures.printed.sheet import Sheet, as_text, pen, sheet
+from engine.figures.sweeps.means import BAND, MeansChart
 
 PANEL_INCHES = 1.6  # the least width of a measure's axes
 MOST_MARKED = 20  # layers

@@ -9,8 +9,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
-from engine.figures.film import RIM, STILLS, Film, Still, films, legend
-from engine.figures.player import Panel
+from engine.figures.depth.film import RIM, STILLS, Film, Still, films, legend
+from engine.figures.depth.player import Panel
 from engine.figures.printed.sheet import LETTER_INCHES, POINTS, Sheet, as_text, sheet
 from engine.figures.style import INK, SHADE
 

@@ -11,8 +11,8 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 import engine
-from engine.figures.player import Panel
-from engine.figures.player_source import player_source
+from engine.figures.depth.player import Panel
+from engine.figures.depth.player_source import player_source
 from engine.figures.tables import Rows
 from engine.home import app_folder
 

@@ -5,14 +5,10 @@ from typing import get_args
 
 import numpy as np
 
-from engine.analysis.diagnosis import Diagnosis
 from engine.analysis.frequencies import Frequencies
-from engine.analysis.measures import Measures
 from engine.analysis.spectrum import Spectrum
 from engine.analysis.trajectories import Trajectories
-from engine.data.meshes.sets import MeshSet
 from engine.experiments.comparison import comparable, headline, values_of
-from engine.figures.by_layer import layer_charts, main_charts
 from engine.figures.captions import (
     dataset_credit,
     guess_title,
@@ -27,19 +23,23 @@ from engine.figures.captions import (
     sweep_caption,
     value_title,
 )
-from engine.figures.comparison import by_interest, sweep_figure
 from engine.figures.curves import curve_figure
-from engine.figures.lines import layer_figure
+from engine.figures.depth.by_layer import layer_charts, main_charts
+from engine.figures.depth.lines import layer_figure
+from engine.figures.depth.player import PLACE_MEANINGS, trajectory_panel
+from engine.figures.depth.strip import strip_figure
 from engine.figures.meshes.curve import error_curve
 from engine.figures.meshes.in_plotly import titled_figure
 from engine.figures.meshes.scene import ERROR_KEY, match_scene
 from engine.figures.meshes.table import score_rows, scores_meaning
-from engine.figures.player import PLACE_MEANINGS, trajectory_panel
 from engine.figures.report.page import Block, Charts, Grid, Player, Text
 from engine.figures.spectra import eigenvalue_figure, filter_sentence, frequency_figure
-from engine.figures.strip import strip_figure
 from engine.figures.style import Curve
-from engine.figures.sweep_tables import difference_rows, summary_rows
+from engine.figures.sweeps.comparison import by_interest, sweep_figure
+from engine.figures.sweeps.tables import difference_rows, summary_rows
+from engine.meshes.files.sets import MeshSet
+from engine.probe.diagnosis import Diagnosis
+from engine.probe.measures import Measures
 from engine.runs.run import Run
 from engine.runs.sweeps import SweepState
 from engine.training.config import TrainingConfig

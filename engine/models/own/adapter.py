@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 from torch_geometric.utils import dropout_edge
 
 from engine.errors import OrreryError
-from engine.models.calling import Arguments, Compiled, forward_arguments, is_compiled
+from engine.models.own.calling import Arguments, Compiled, forward_arguments, is_compiled
 from engine.models.own.faults import blaming
 from engine.models.own.model import OwnModel
 from engine.models.own.remedies import RoundLayers

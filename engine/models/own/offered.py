@@ -15,7 +15,7 @@ from threading import RLock
 from typing import Any, NamedTuple
 
 from engine.errors import OrreryError, quoted, unknown
-from engine.models.digests import builder_digest
+from engine.models.own.digests import builder_digest
 from engine.models.own.model import IN_PYTHON, NAMED, OwnModel, is_own, is_passed
 from engine.models.own.source import Source, holds, import_file, import_package
 from engine.models.spec import SOURCE

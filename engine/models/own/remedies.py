@@ -10,7 +10,7 @@ from torch_geometric.data import Data
 from torch_geometric.nn import Linear, MessagePassing
 
 from engine.errors import OrreryError
-from engine.models.calling import layers_given_edges
+from engine.models.own.calling import layers_given_edges
 from engine.nn.remedies import LayerRemedies, pull_to_identity
 from engine.options import Settings
 

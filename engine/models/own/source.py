@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import ClassVar
 
 from engine.errors import OrreryError, message_of, quoted
-from engine.models.digests import files_digest
+from engine.models.own.digests import files_digest
 from engine.models.own.faults import UserCodeError, blaming
 from engine.models.own.imports import imported_files, is_library
 

@@ -7,12 +7,12 @@ from engine.data.loading import with_split
 from engine.data.stored.graph_file import is_graph
 from engine.data.targets import target_kind
 from engine.errors import OrreryError
-from engine.models.capture import Capture
+from engine.probe.capture import Capture
 from engine.tasks.arrays import read_arrays, stored_split, write_arrays
-from engine.tasks.nodes.scores import score
 from engine.tasks.states import capture_of, state_arrays
 from engine.tasks.task import CAPTURE
 from engine.training.metrics import METRICS
+from engine.training.scores import score
 
 MOST_CLASSES = 1_000_000
 

@@ -11,7 +11,7 @@ from engine.training.config import RunConfig
 from engine.training.metrics import METRICS
 
 if TYPE_CHECKING:
-    from engine.tasks.forward_pass import ForwardPass
+    from engine.probe.forward_pass import ForwardPass
 
 UNNAMED = "your graph"
 
@@ -61,8 +61,8 @@ class Captured(Task):
         return True
 
     def replay(self, run: StoredRun, epoch: int | None) -> "ForwardPass":
+        from engine.probe.forward_pass import ForwardPass
         from engine.tasks.captured.stored import load_capture
-        from engine.tasks.forward_pass import ForwardPass
 
         if epoch is not None:
             raise OrreryError(f"Run {run.run_id} was captured from a model as it stood, so it has no epochs.")

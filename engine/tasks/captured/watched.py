@@ -10,7 +10,7 @@ from engine.tasks.task import CAPTURE, StoredRun
 from engine.training.config import RunConfig
 
 if TYPE_CHECKING:
-    from engine.tasks.forward_pass import ForwardPass
+    from engine.probe.forward_pass import ForwardPass
 
 
 class WatchedConfig(CapturedConfig):
@@ -40,9 +40,9 @@ class Watched(Captured):
         return bool(run.kept_epochs)
 
     def replay(self, run: StoredRun, epoch: int | None) -> "ForwardPass":
+        from engine.probe.forward_pass import ForwardPass
         from engine.tasks.arrays import read_arrays
         from engine.tasks.captured.stored import load_capture
-        from engine.tasks.forward_pass import ForwardPass
         from engine.tasks.states import capture_of
 
         epoch = run.best_epoch or max(run.kept_epochs, default=0) if epoch is None else epoch

@@ -11,8 +11,8 @@ from engine.data.loading import load, with_split
 from engine.errors import OrreryError
 from engine.home import run_folder
 from engine.migrations.weights import migrated_weights
-from engine.models.capture import Capture
 from engine.nn.rewiring import Changes
+from engine.probe.capture import Capture
 from engine.tasks.arrays import BEST, load_weights, read_arrays, stored_split
 from engine.tasks.nodes.rewired import changes_for, is_rewired, stored_changes, with_changes
 from engine.tasks.nodes.training import Built, untrained_model

@@ -16,7 +16,6 @@ from engine.tasks.job import Job, RunWriter
 from engine.tasks.nodes import checkpoint, recording
 from engine.tasks.nodes.recording import record_states
 from engine.tasks.nodes.rewired import changes_for, is_rewired, rewired
-from engine.tasks.nodes.scores import majority_scores, require_scorable
 from engine.tasks.nodes.trainer import require_trainable
 from engine.tasks.nodes.training import Built, fit, untrained_model
 from engine.tasks.states import state_arrays
@@ -26,6 +25,7 @@ from engine.training.devices import choose_device
 from engine.training.loop import Fit, OnEpoch, training_on
 from engine.training.memory import plan_memory
 from engine.training.recipe import Recipe
+from engine.training.scores import majority_scores, require_scorable
 
 
 class NodeJob(Job):

@@ -8,10 +8,10 @@ from torch import nn
 from torch_geometric.data import Data
 
 from engine.errors import describe
-from engine.models.capture import Capture, record
 from engine.models.lookup import blame
-from engine.models.probe import NoLayersError, Probe
 from engine.options import Settings
+from engine.probe.capture import Capture, record
+from engine.probe.probe import NoLayersError, Probe
 
 MOST_STATE_BYTES = 2e9  # of one epoch
 SNAPSHOT_BYTES = 128e6  # of all of a run's snapshots together

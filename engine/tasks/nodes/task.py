@@ -18,7 +18,7 @@ from engine.training.config import RunConfig
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
-    from engine.tasks.forward_pass import ForwardPass
+    from engine.probe.forward_pass import ForwardPass
     from engine.tasks.job import Job
 
 _CHECKED = (
@@ -108,7 +108,7 @@ class NodeClassification(TrainingTask):
         return bool(run.kept_epochs)
 
     def replay(self, run: StoredRun, epoch: int | None) -> "ForwardPass":
-        from engine.tasks.forward_pass import ForwardPass
+        from engine.probe.forward_pass import ForwardPass
         from engine.tasks.nodes.checkpoint import load_states, restore
 
         if needs_code(run.config):  # which is never imported for a view

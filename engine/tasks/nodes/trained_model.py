@@ -12,8 +12,8 @@ from engine.data.graphs import own_graph
 from engine.data.targets import TargetKind, target_kind
 from engine.errors import OrreryError
 from engine.models.building import model_input
-from engine.models.calling import forward_parameters
 from engine.models.lookup import needs_code
+from engine.models.own.calling import forward_parameters
 from engine.models.pyg_caches import clear_caches
 from engine.models.transductive import why_transductive
 from engine.nn.edges import Edges, described

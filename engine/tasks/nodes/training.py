@@ -13,12 +13,12 @@ from engine.models.building import build_model, model_input
 from engine.models.lookup import blame
 from engine.options import Settings
 from engine.tasks.nodes.rewired import rewired
-from engine.tasks.nodes.scores import final_scores
 from engine.tasks.nodes.trainer import node_trainer
 from engine.training.devices import choose_device
 from engine.training.loop import Fit, OnEpoch, run_epochs, training_on
 from engine.training.memory import plan_memory
 from engine.training.resuming import Resumption
+from engine.training.scores import final_scores
 
 
 class Built(NamedTuple):

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from engine.api.catalogue import NodeConfig, Progress, dataset_options, dataset_spec
-from engine.api.datasets import download_size, fetch
+from engine.api.data.datasets import download_size, fetch
 from engine.figures.captions import dataset_title, file_size
 from pages.widgets.common.controls import control
 from pages.widgets.common.loading import await_engine

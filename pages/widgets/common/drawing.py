@@ -3,8 +3,8 @@
 import numpy as np
 
 from engine.api.catalogue import NodeConfig
-from engine.api.drawing import Sample, drawn_sample, node_positions
-from engine.api.graph_facts import graph_key
+from engine.api.data.drawing import Sample, drawn_sample, node_positions
+from engine.api.data.graph_facts import graph_key
 from pages.widgets.common.caching import cached
 
 

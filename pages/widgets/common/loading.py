@@ -25,7 +25,8 @@ def await_engine() -> None:
 
 
 def _load() -> None:
-    for module in ("api.layers", "figures.animation", "figures.lines", "figures.trails"):  # what the Depth page needs
+    # What the Depth page needs.
+    for module in ("api.views.layers", "figures.depth.animation", "figures.depth.lines", "figures.depth.trails"):
         import_module(f"engine.{module}")
-    import_module("engine.api.depth").warm_up()
+    import_module("engine.api.views.depth").warm_up()
     gc.freeze()  # or each full collection would walk all of PyTorch

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.api.own_models import refresh_models, serves_models
+from engine.api.training.own_models import refresh_models, serves_models
 from pages.widgets.common.loading import await_engine
 from pages.widgets.common.messages import show_error
 

@@ -18,9 +18,9 @@ from engine.api.catalogue import (
     metrics_for,
     model_names,
 )
-from engine.api.estimates import core_seconds
-from engine.api.grids import Grid, make_grid, seed_range
-from engine.api.sweeps import create_sweep, start_sweep
+from engine.api.experiments.grids import Grid, make_grid, seed_range
+from engine.api.training.estimates import core_seconds
+from engine.api.training.sweeps import create_sweep, start_sweep
 from engine.errors import OrreryError
 from engine.figures.captions import counted, duration, value_title
 from pages.widgets.common.address import write_address

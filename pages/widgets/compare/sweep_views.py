@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine.api.allowance import computing
 from engine.api.catalogue import Run, Sweep
-from engine.api.grids import (
+from engine.api.experiments.grids import (
     LAYER_QUANTITIES,
     MAX_RUNS,
     QUANTITIES,
@@ -15,11 +15,11 @@ from engine.api.grids import (
     recorded_quantities,
     values_of,
 )
-from engine.api.papers import FEWEST_RUNS
+from engine.api.experiments.papers import FEWEST_RUNS
 from engine.figures.captions import counted, option_title, value_title
-from engine.figures.comparison import by_interest, sweep_figure
 from engine.figures.printed.table import SCORES, across_choices, as_markdown, paper_table
-from engine.figures.sweep_tables import difference_rows, summary_rows
+from engine.figures.sweeps.comparison import by_interest, sweep_figure
+from engine.figures.sweeps.tables import difference_rows, summary_rows
 from pages.widgets.common.address import go_to
 from pages.widgets.common.caching import visitor_id
 from pages.widgets.common.charts import show_chart
@@ -91,7 +91,7 @@ def _measured(runs: list[Run], is_gradient: bool) -> list[Run]:
 @st.cache_data(show_spinner=False, max_entries=2 * MAX_RUNS)
 def _scores(run_id: str, is_gradient: bool, _visitor: str) -> dict[str, float]:
     """Kept apart from the few large results that the server remembers."""
-    from engine.api.depth import first_gradient, last_layer
+    from engine.api.views.depth import first_gradient, last_layer
 
     with computing(_visitor):
         return (first_gradient if is_gradient else last_layer)(run_id)

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from engine.api.advice import CONTROLS
-from engine.api.import_preview import (
+from engine.api.data.import_preview import (
     BY_ROW,
     DATE_ORDERS,
     DECIMAL_MARKS,

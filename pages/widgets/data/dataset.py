@@ -4,9 +4,9 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.catalogue import NodeConfig
-from engine.api.graph_facts import graph_key, graph_statistics, graph_warnings
+from engine.api.data.graph_facts import graph_key, graph_statistics, graph_warnings
 from engine.figures.captions import counted, percent
-from engine.figures.graph import balance_figure, graph_figure
+from engine.figures.graphs.graph import balance_figure, graph_figure
 from pages.widgets.common.caching import cached
 from pages.widgets.common.charts import show_chart
 from pages.widgets.common.drawing import drawing

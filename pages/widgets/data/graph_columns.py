@@ -4,8 +4,8 @@ import streamlit as st
 
 from engine.api.advice import CONTROLS
 from engine.api.catalogue import about
-from engine.api.columns import kept_tables, store_columns
-from engine.api.graphs import is_in_use
+from engine.api.data.columns import kept_tables, store_columns
+from engine.api.data.graphs import is_in_use
 from pages.widgets.common.messages import escape_markdown, showing_errors
 from pages.widgets.common.submit import submit
 from pages.widgets.data.column_roles import RolesForm

@@ -7,8 +7,8 @@ import streamlit as st
 
 from engine.api.advice import CONTROLS
 from engine.api.catalogue import imported_names
-from engine.api.import_preview import EDGE_FORMATS, FORMATS, LIMITS, Layout, combine_uploads
-from engine.api.importing import read_upload, store_source
+from engine.api.data.import_preview import EDGE_FORMATS, FORMATS, LIMITS, Layout, combine_uploads
+from engine.api.data.importing import read_upload, store_source
 from pages.widgets.common.messages import escape_markdown, showing_errors
 from pages.widgets.common.submit import submit
 from pages.widgets.data.column_roles import FOUND, RolesForm

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from engine.api.catalogue import about, imported_names
-from engine.api.graphs import delete_graph, rename_graph, runs_on
+from engine.api.data.graphs import delete_graph, rename_graph, runs_on
 from engine.errors import OrreryError
 from engine.figures.captions import counted, graph_caption
 from pages.widgets.common.address import read_address, write_address

@@ -6,7 +6,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.access import read_only
 from engine.api.catalogue import dataset_names
-from engine.api.queue import DEEP, submit_deep_pair
+from engine.api.training.queue import DEEP, submit_deep_pair
 from engine.figures.captions import value_title
 from pages.widgets.common.address import write_address
 from pages.widgets.common.links import linked_choice

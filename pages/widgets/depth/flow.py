@@ -3,13 +3,13 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.api.flow import follow_flow
-from engine.api.layers import RunAtEpoch
-from engine.figures.flow import LEAST_SHARE, flow_figure, flow_note
+from engine.api.views.flow import follow_flow
+from engine.api.views.layers import RunAtEpoch
+from engine.figures.depth.flow import LEAST_SHARE, flow_figure, flow_note
 from pages.widgets.common.charts import show_chart
 from pages.widgets.common.links import linked_choice, linked_number, linked_text
 from pages.widgets.common.messages import escape_markdown, showing_errors
-from pages.widgets.common.run_cache import cached_for_run
+from pages.widgets.common.runs.run_cache import cached_for_run
 
 _BUSIEST = "busiest"
 

@@ -8,21 +8,21 @@ import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.api.layers import Place, RunAtEpoch, Trajectories, read_channel, trace_layers
-from engine.api.sharing import Selection
-from engine.figures.animation import panels_gif
+from engine.api.publishing.sharing import Selection
+from engine.api.views.layers import Place, RunAtEpoch, Trajectories, read_channel, trace_layers
 from engine.figures.captions import has_classes, scored_caption
-from engine.figures.player import PLACE_MEANINGS, Panel, by_features, by_value, trajectory_panel
-from engine.figures.strip import strip_figure
+from engine.figures.depth.animation import panels_gif
+from engine.figures.depth.player import PLACE_MEANINGS, Panel, by_features, by_value, trajectory_panel
+from engine.figures.depth.strip import strip_figure
 from pages.widgets.common.caching import cached
 from pages.widgets.common.charts import show_chart
+from pages.widgets.common.components.player import player
 from pages.widgets.common.downloads import download_on_request
 from pages.widgets.common.drawing import positions_of
 from pages.widgets.common.links import linked_choice, linked_number
 from pages.widgets.common.messages import escape_markdown
-from pages.widgets.common.player import player
-from pages.widgets.common.run_cache import cached_for_run
-from pages.widgets.common.sharing import share_menus
+from pages.widgets.common.runs.run_cache import cached_for_run
+from pages.widgets.common.runs.sharing import share_menus
 
 _COLOURINGS = ("class", "features", "prediction", "error")
 _SHARED = "Its layers share one projection."

@@ -5,7 +5,7 @@ import streamlit as st
 from engine.api.access import read_only
 from engine.api.advice import as_controls
 from engine.api.catalogue import Run
-from engine.api.remedies import (
+from engine.api.experiments.remedies import (
     MINUTES,
     Remedies,
     SearchState,

@@ -3,18 +3,18 @@
 import streamlit as st
 
 from engine.api.catalogue import Run
-from engine.api.flow import has_flow
-from engine.api.layers import RunAtEpoch, diagnose, measure_layers, trace_layers
-from engine.figures.by_layer import distinct, layer_charts
+from engine.api.views.flow import has_flow
+from engine.api.views.layers import RunAtEpoch, diagnose, measure_layers, trace_layers
 from engine.figures.captions import MEASURES, run_title
-from engine.figures.lines import layer_figure
+from engine.figures.depth.by_layer import distinct, layer_charts
+from engine.figures.depth.lines import layer_figure
+from engine.figures.depth.trails import TRAILS, trails_figure
 from engine.figures.style import RUN_COLOURS
-from engine.figures.trails import TRAILS, trails_figure
-from pages.widgets.common.camera import linked_camera
 from pages.widgets.common.charts import show_chart
+from pages.widgets.common.components.camera import linked_camera
 from pages.widgets.common.links import linked_choice, linked_choices, linked_tabs, linked_toggle
 from pages.widgets.common.messages import escape_markdown, showing_errors
-from pages.widgets.common.run_cache import cached_for_run
+from pages.widgets.common.runs.run_cache import cached_for_run
 from pages.widgets.depth.flow import flow_view
 from pages.widgets.depth.playback import playback, strip
 from pages.widgets.depth.remedies import remedy_controls

@@ -7,8 +7,8 @@ import streamlit as st
 
 from engine.api.access import read_only
 from engine.api.catalogue import BODIES, MESH_MODELS, MeshConfig, set_credit, set_title, stored_sets
-from engine.api.queue import submit_unless_active
 from engine.api.runs import get_run
+from engine.api.training.queue import submit_unless_active
 from engine.errors import OrreryError
 from pages.widgets.common.address import read_address, write_address
 from pages.widgets.common.controls import ConfigControls

@@ -10,7 +10,7 @@ from pages.widgets.common.links import linked_choice, read_link
 from pages.widgets.common.loading import await_engine
 from pages.widgets.common.messages import show_error, showing_errors
 from pages.widgets.common.query_params import VIEW
-from pages.widgets.common.run_choice import LISTED_RUNS
+from pages.widgets.common.runs.run_choice import LISTED_RUNS
 from pages.widgets.meshes.uploads import NEW_PAIR, forget_uploads, slots, uploader
 
 SHIPPED = "shipped"

@@ -8,15 +8,15 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.catalogue import BODIES, set_credit
-from engine.api.matching import MeshMap, example_pair, map_meshes, shipped_channels, surface_layers
+from engine.api.meshes.matching import MeshMap, example_pair, map_meshes, shipped_channels, surface_layers
 from engine.figures.meshes.colours import CONFIDENCE_STOPS
 from engine.figures.meshes.downloads import coloured_ply, file_stem
 from engine.figures.meshes.in_plotly import term_fields
 from engine.figures.meshes.pair import PAINTS, Drawn, Pair
 from engine.figures.meshes.staging import pair_picks, staged_pair
 from pages.widgets.common.caching import cached
+from pages.widgets.common.components.mesh_stage import colour_bar, heading, in_plotly
 from pages.widgets.common.links import linked_number, linked_tabs
-from pages.widgets.common.mesh_stage import colour_bar, heading, in_plotly
 from pages.widgets.common.messages import escape_markdown
 from pages.widgets.common.terminal import command_box
 from pages.widgets.meshes.uploads import Scan, slots

@@ -8,8 +8,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.access import read_only
 from engine.api.catalogue import Run, is_faust, set_title
-from engine.api.meshes import Matched, MeshSet, open_set
-from engine.api.sharing import FAUST_WARNING
+from engine.api.meshes.correspondence import Matched, MeshSet, open_set
+from engine.api.publishing.sharing import FAUST_WARNING
 from engine.errors import OrreryError
 from engine.figures.captions import model_caption
 from engine.figures.meshes.colours import ERROR_STOPS
@@ -22,10 +22,10 @@ from engine.figures.meshes.table import score_rows, scores_meaning
 from engine.figures.style import RIGHT, WRONG
 from pages.widgets.common.caching import cached
 from pages.widgets.common.charts import show_chart
-from pages.widgets.common.curves import curves
+from pages.widgets.common.components.mesh_stage import colour_bar, heading, in_plotly
 from pages.widgets.common.links import linked_choice, linked_tabs, linked_toggle
-from pages.widgets.common.mesh_stage import colour_bar, heading, in_plotly
 from pages.widgets.common.messages import escape_markdown
+from pages.widgets.common.runs.curves import curves
 from pages.widgets.common.tables import show_table
 from pages.widgets.meshes.viewers import (
     TERMS_MEANING,

@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine.api.access import may_name_paths, read_only
 from engine.api.catalogue import BODIES, Progress, is_faust, set_credit, set_title, stored_sets
-from engine.api.mesh_sets import checked_title, delete_set, name_set, runs_on_set
+from engine.api.data.mesh_sets import checked_title, delete_set, name_set, runs_on_set
 from engine.errors import OrreryError
 from engine.figures.captions import counted
 from pages.widgets.common.address import read_address, replace_address, write_address
@@ -75,7 +75,7 @@ def _importer() -> None:
             )
         wanted, before = title.strip() and checked_title(title), stored_sets()
         start_loading().result()
-        from engine.api.meshes import import_uploads, named_set, open_set
+        from engine.api.meshes.correspondence import import_uploads, named_set, open_set
 
         name = import_uploads(files, progress) if files else named_set(path, progress)
         if wanted and name != BODIES and not is_faust(name):

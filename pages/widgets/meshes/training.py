@@ -3,19 +3,19 @@
 import streamlit as st
 
 from engine.api.catalogue import MESH_MODELS, MeshConfig, Run, mesh_equations
+from engine.api.publishing.sharing import Selection
 from engine.api.runs import active_runs, list_runs
-from engine.api.sharing import Selection
 from engine.figures.captions import model_caption
 from pages.widgets.common.address import read_address
-from pages.widgets.common.curves import curves
 from pages.widgets.common.loading import await_engine
 from pages.widgets.common.messages import escape_markdown, show_warning, showing_errors
-from pages.widgets.common.progress import poll_runs, run_progress
 from pages.widgets.common.query_params import RUN
-from pages.widgets.common.result import equation_box, result_command
-from pages.widgets.common.resuming import resume_controls
-from pages.widgets.common.run_choice import LISTED_RUNS, choose_runs
-from pages.widgets.common.sharing import share_menus
+from pages.widgets.common.runs.curves import curves
+from pages.widgets.common.runs.progress import poll_runs, run_progress
+from pages.widgets.common.runs.result import equation_box, result_command
+from pages.widgets.common.runs.resuming import resume_controls
+from pages.widgets.common.runs.run_choice import LISTED_RUNS, choose_runs
+from pages.widgets.common.runs.sharing import share_menus
 from pages.widgets.common.tables import show_table
 from pages.widgets.meshes.form import mesh_form
 

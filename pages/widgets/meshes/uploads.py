@@ -13,7 +13,7 @@ from pages.widgets.common.messages import show_error
 from pages.widgets.common.query_params import VIEW
 
 if TYPE_CHECKING:
-    from engine.api.meshes import Mesh
+    from engine.api.meshes.correspondence import Mesh
 
 MESH_SUFFIXES = ("ply", "obj", "off", "stl", "glb")
 MAX_UPLOAD_MEGABYTES = 200
@@ -54,7 +54,7 @@ def uploader(label: str, place: int) -> None:
         if (file := st.session_state.get(key)) is None:
             return
         start_loading().result()
-        from engine.api.meshes import read_upload
+        from engine.api.meshes.correspondence import read_upload
 
         try:
             slot.scan, slot.refusal = Scan(file.name, read_upload(file), sha256(file.getbuffer()).hexdigest()), None

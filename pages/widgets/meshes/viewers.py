@@ -6,7 +6,7 @@ from functools import partial
 
 import streamlit as st
 
-from engine.api.meshes import Mesh
+from engine.api.meshes.correspondence import Mesh
 from engine.figures.meshes.downloads import channel_csv
 from engine.figures.meshes.in_plotly import Field
 from engine.figures.meshes.in_pyvista import scene_page
@@ -15,8 +15,8 @@ from engine.figures.meshes.staging import Script, staged_fields
 from engine.figures.style import RIGHT, WRONG
 from pages.widgets.common.assets import asset_text
 from pages.widgets.common.caching import cached
+from pages.widgets.common.components.mesh_stage import colour_bar, heading, in_plotly, stage
 from pages.widgets.common.links import linked_choice, read_link
-from pages.widgets.common.mesh_stage import colour_bar, heading, in_plotly, stage
 
 TERMS_MEANING = (
     "In each layer, diffusion spreads the channel over the surface, transport carries it along a learned velocity, and "

@@ -6,16 +6,16 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.catalogue import Progress, RunConfig, SweepState
-from engine.api.estimates import core_seconds
-from engine.api.papers import Study, has_two_sizes, is_of_study, study, study_sweep, trainable
-from engine.api.sweeps import start_sweep, sweep_state
+from engine.api.experiments.papers import Study, has_two_sizes, is_of_study, study, study_sweep, trainable
+from engine.api.training.estimates import core_seconds
+from engine.api.training.sweeps import start_sweep, sweep_state
 from engine.figures.captions import counted, duration
-from engine.figures.papers import cell_name
+from engine.figures.sweeps.papers import cell_name
 from pages.widgets.common.address import page_link, read_address, write_address
 from pages.widgets.common.links import linked_choice, write_link
 from pages.widgets.common.query_params import SWEEP
+from pages.widgets.common.runs.sweep_progress import sweep_progress
 from pages.widgets.common.submit import submit
-from pages.widgets.common.sweep_progress import sweep_progress
 
 SHIPPED_TAB, OWN_TAB = "Our results", "Run on this machine"
 

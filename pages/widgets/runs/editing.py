@@ -3,8 +3,8 @@
 import streamlit as st
 
 from engine.api.catalogue import MAX_ARCHIVE_BYTES, Run
+from engine.api.publishing.sharing import import_archive
 from engine.api.runs import delete_runs
-from engine.api.sharing import import_archive
 from engine.figures.captions import counted, run_title, taken_caption
 from pages.widgets.common.address import page_link
 from pages.widgets.common.confirmation import confirmation

@@ -6,13 +6,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.catalogue import NodeConfig
-from engine.api.sandbox import Simulation, bump_limits, simulate_bump
-from engine.figures.lines import line_figure
+from engine.api.views.sandbox import Simulation, bump_limits, simulate_bump
+from engine.figures.depth.lines import line_figure
 from engine.figures.sandbox import bump_panel
 from pages.widgets.common.caching import cached
 from pages.widgets.common.charts import show_chart
+from pages.widgets.common.components.player import player
 from pages.widgets.common.messages import escape_markdown
-from pages.widgets.common.player import player
 from pages.widgets.sandbox.controls import bump_steps, scene_controls
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import streamlit as st
 
 from engine.api.catalogue import NodeConfig
-from engine.api.graph_facts import graph_key
-from engine.api.sandbox import FIELDS, WORLDS, World, drawn_world, stable_step
+from engine.api.data.graph_facts import graph_key
+from engine.api.views.sandbox import FIELDS, WORLDS, World, drawn_world, stable_step
 from engine.figures.sandbox import BUMP
 from pages.widgets.common.drawing import drawing
 from pages.widgets.common.links import linked_choice, linked_number

@@ -4,16 +4,16 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.catalogue import NodeConfig
-from engine.api.graph_facts import graph_key
-from engine.api.sandbox import flocking_limit, simulate_flocking
-from engine.figures.lines import line_figure
+from engine.api.data.graph_facts import graph_key
+from engine.api.views.sandbox import flocking_limit, simulate_flocking
+from engine.figures.depth.lines import line_figure
 from engine.figures.sandbox import flocking_caption
 from pages.widgets.common.caching import cached
 from pages.widgets.common.charts import show_chart
+from pages.widgets.common.components.player import player
 from pages.widgets.common.drawing import drawing
 from pages.widgets.common.links import linked_choice, linked_number, linked_toggle
 from pages.widgets.common.messages import escape_markdown
-from pages.widgets.common.player import player
 from pages.widgets.sandbox.controls import step_control
 
 

@@ -4,13 +4,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.catalogue import NodeConfig
-from engine.api.sandbox import MIXES, mix_limit, simulate_mix
+from engine.api.views.sandbox import MIXES, mix_limit, simulate_mix
 from engine.figures.sandbox import OPENING_ALPHA, history_figure, mix_caption, mix_formula, mix_panels, mix_titles
 from pages.widgets.common.caching import cached
 from pages.widgets.common.charts import show_chart
+from pages.widgets.common.components.player import player
 from pages.widgets.common.links import linked_choice, linked_number
 from pages.widgets.common.messages import escape_markdown
-from pages.widgets.common.player import player
 from pages.widgets.sandbox.bump import mass_and_energy
 from pages.widgets.sandbox.controls import bump_steps, scene_controls
 

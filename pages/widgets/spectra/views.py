@@ -3,18 +3,18 @@
 import streamlit as st
 
 from engine.api.catalogue import NodeConfig, Run
-from engine.api.graph_facts import graph_key
-from engine.api.layers import RunAtEpoch
-from engine.api.spectra import Spectrum, background_spectrum, graph_eigenvector, graph_spectrum, layer_frequencies
+from engine.api.data.graph_facts import graph_key
+from engine.api.views.layers import RunAtEpoch
+from engine.api.views.spectra import Spectrum, background_spectrum, graph_eigenvector, graph_spectrum, layer_frequencies
 from engine.figures.captions import run_caption
-from engine.figures.painting import painted_nodes
+from engine.figures.graphs.painting import painted_nodes
 from engine.figures.spectra import eigenvalue_figure, eigenvector_note, filter_figure, filter_sentence, frequency_figure
 from pages.widgets.common.caching import cached
 from pages.widgets.common.charts import show_chart
 from pages.widgets.common.drawing import drawing
 from pages.widgets.common.links import linked_choice, read_link, write_link
 from pages.widgets.common.messages import escape_markdown, showing_errors
-from pages.widgets.common.run_cache import cached_for_run
+from pages.widgets.common.runs.run_cache import cached_for_run
 
 _ESTIMATE = "This graph is too large to solve exactly, so this is an estimate by Lanczos's method."
 _MIXED = "Within the spectrum, an estimate mixes the eigenvectors near its eigenvalue."

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from engine.api.catalogue import NodeConfig, Progress
-from engine.api.graph_facts import graph_key
-from engine.api.squashing import EdgeScores, edge_close_up, edge_ids, edge_sample, edge_scores
-from engine.figures import bottlenecks as figures
-from engine.figures.bottlenecks import EDGE_MEASURES
+from engine.api.data.graph_facts import graph_key
+from engine.api.views.squashing import EdgeScores, edge_close_up, edge_ids, edge_sample, edge_scores
+from engine.figures.graphs import bottlenecks as figures
+from engine.figures.graphs.bottlenecks import EDGE_MEASURES
 from pages.widgets.common.caching import cached
 from pages.widgets.common.charts import show_chart
 from pages.widgets.common.drawing import drawing

@@ -5,10 +5,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.api.catalogue import NodeConfig, Progress
-from engine.api.graph_facts import find_node, graph_key, node_id
-from engine.api.squashing import Sensitivity, node_sensitivity
-from engine.figures.painting import mark_node, painted_nodes
-from engine.figures.squashing import sensitivity_figure
+from engine.api.data.graph_facts import find_node, graph_key, node_id
+from engine.api.views.squashing import Sensitivity, node_sensitivity
+from engine.figures.graphs.painting import mark_node, painted_nodes
+from engine.figures.graphs.squashing import sensitivity_figure
 from pages.widgets.common.caching import cached
 from pages.widgets.common.charts import show_chart
 from pages.widgets.common.drawing import drawing

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine.api.catalogue import Progress, Run
-from engine.api.export_kinds import export_kinds
+from engine.api.views.export_kinds import export_kinds
 from pages.widgets.common.downloads import download_on_request
 from pages.widgets.common.loading import await_engine
 from pages.widgets.common.messages import escape_markdown
@@ -24,7 +24,7 @@ def _export(run: Run) -> None:
 
     def make(_: Progress) -> bytes:
         await_engine()
-        from engine.api.exports import export_nodes
+        from engine.api.views.exports import export_nodes
 
         return export_nodes(run.run_id, kind, layer)
 

@@ -5,7 +5,7 @@ import streamlit as st
 from engine.api.catalogue import NODE_RECIPE, REMEDIES, SOURCE, TRAINING, NodeConfig, dataset_options, model_spec
 from pages.widgets.common.controls import control
 from pages.widgets.common.query_params import reset_form
-from pages.widgets.common.result import equation
+from pages.widgets.common.runs.result import equation
 from pages.widgets.common.terminal import config_command
 
 _UP_FRONT = ("layers", "cns_per_class", "alpha")

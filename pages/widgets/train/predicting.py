@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine.api.catalogue import Progress, Run, dataset_names, imported_names
-from engine.api.export_kinds import KINDS
+from engine.api.views.export_kinds import KINDS
 from engine.figures.captions import value_title
 from pages.widgets.common.downloads import download_on_request
 from pages.widgets.common.loading import await_engine
@@ -24,7 +24,7 @@ def _predict(run: Run) -> None:
 
     def make(_: Progress) -> bytes:
         await_engine()
-        from engine.api.predicting import export_predictions
+        from engine.api.views.predicting import export_predictions
 
         content, notes = export_predictions(run.run_id, {"dataset": dataset}, kind)
         for note in notes:

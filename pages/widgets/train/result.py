@@ -6,10 +6,10 @@ import streamlit as st
 
 from engine.api.access import read_only
 from engine.api.catalogue import Run, dataset_names
-from engine.api.own_models import has_changed
-from engine.api.queue import submit_once
+from engine.api.publishing.sharing import Selection
 from engine.api.runs import baseline_config, find_baseline, form_config, mlp_score, node_config
-from engine.api.sharing import Selection
+from engine.api.training.own_models import has_changed
+from engine.api.training.queue import submit_once
 from engine.figures.captions import (
     counted,
     guess_title,
@@ -20,14 +20,14 @@ from engine.figures.captions import (
     score_text,
 )
 from pages.widgets.common.address import page_link
-from pages.widgets.common.curves import curves
 from pages.widgets.common.messages import escape_markdown, show_error, show_warning
-from pages.widgets.common.progress import run_progress
 from pages.widgets.common.query_params import RUN, reset_form
-from pages.widgets.common.result import result_heading
-from pages.widgets.common.resuming import resume_controls
-from pages.widgets.common.run_naming import name_menu
-from pages.widgets.common.sharing import share_menus
+from pages.widgets.common.runs.curves import curves
+from pages.widgets.common.runs.progress import run_progress
+from pages.widgets.common.runs.result import result_heading
+from pages.widgets.common.runs.resuming import resume_controls
+from pages.widgets.common.runs.run_naming import name_menu
+from pages.widgets.common.runs.sharing import share_menus
 from pages.widgets.common.submit import single_click
 from pages.widgets.train.exports import export_menu
 from pages.widgets.train.predicting import predict_menu

@@ -9,10 +9,10 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import engine
+from engine.api.data.graphs import list_graphs
 from engine.api.doctor import check_store
-from engine.api.graphs import list_graphs
-from engine.api.sharing import Selection, import_archive, make_archive
-from engine.api.sweeps import list_sweeps, sweep_state
+from engine.api.publishing.sharing import Selection, import_archive, make_archive
+from engine.api.training.sweeps import list_sweeps, sweep_state
 from engine.figures.captions import graph_caption, run_facts, run_title, scored_caption, sweep_caption
 from engine.home import home_path
 from engine.runs.archive import MANIFEST

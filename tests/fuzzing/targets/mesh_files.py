@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from engine.data.meshes.scans import read_scan as read
+from engine.meshes.files.scans import read_scan as read
 from tests.mesh_files import glb, stl
 from tests.meshes import obj, off, ply, sphere
 

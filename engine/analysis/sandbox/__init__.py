@@ -1,0 +1,1 @@
+"""Untrained flows on small graphs."""

@@ -1,0 +1,1 @@
+"""Load, import and describe graphs and sets of meshes."""

@@ -1,0 +1,81 @@
+"""Datasets, fetched when they are first needed."""
+
+from typing import TYPE_CHECKING
+
+from engine.api.access import require_writable
+from engine.api.allowance import require_viewable_size
+from engine.data.catalogue import dataset_spec
+from engine.data.files import Progress, locate, missing_sizes
+from engine.data.imported import about, is_imported, require_classes
+from engine.data.large import require_supplied
+from engine.options import Settings
+from engine.tasks.nodes.config import METRIC, NodeConfig
+from engine.training.metrics import METRICS
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+
+def load_dataset(dataset: str, *, split: str | None = None, seed: int = 0, **options: object) -> "Data":
+    """Load one of our datasets or an imported graph, and download it first if need be.
+
+    Args:
+        dataset: Its name.
+        split: Such as "public" or "random". The default is the dataset's own.
+        seed: Draws the split, or picks one of the dataset's fixed splits.
+        **options: The dataset's own, such as `homophily`.
+
+    Returns:
+        A `Data` of your own, with `x` [nodes, features], `edge_index` [2, edges], `y`, `class_names` and the three
+        masks, each [nodes]. `y` is [nodes] for classes, and [nodes, targets] for several labels or regression. What is
+        missing in it is −1, or NaN for regression. An imported graph may also have `node_ids` and `edge_weight`.
+    """
+    config = NodeConfig.resolve({"dataset": dataset, "split": split, "seed": seed, **options})
+    return open_dataset(config).clone()
+
+
+def dataset_name(dataset: object, metric: str | None = None) -> str:
+    """A name as it is. A PyG `Data`, or a Dataset or list of one, is stored under a hash of its contents.
+
+    Its `y` is read as the kind of target that it plainly is, unless `metric` scores only other kinds.
+    """
+    if isinstance(dataset, str):
+        return dataset
+    from engine.api.data.in_memory import store_data
+
+    return store_data(dataset, () if metric is None else METRICS[str(METRIC.parse(metric))].targets)
+
+
+def open_dataset(settings: Settings, progress: Progress | None = None) -> "Data":
+    """As `load_dataset`, for checked settings, and with tensors that are shared."""
+    from engine.data.loading import load
+
+    fetch(settings, progress)
+    return load(settings)
+
+
+def needs_download(settings: Settings) -> bool:
+    return download_size(settings) != 0
+
+
+def download_size(settings: Settings) -> int | None:
+    """The bytes that must be downloaded before this dataset and split can be used. None is an unknown amount."""
+    file_sets = dataset_spec(settings["dataset"]).files_for(settings["split"])
+    sizes = [size for files in file_sets for size in missing_sizes(files)]
+    return None if None in sizes else sum(filter(None, sizes))
+
+
+def fetch_to_train(settings: Settings, progress: Progress | None = None) -> None:
+    fetch(settings, progress)
+    if is_imported(settings["dataset"]):
+        facts = about(settings["dataset"])
+        require_classes(facts.name, facts.classes, facts.target)
+
+
+def fetch(settings: Settings, progress: Progress | None = None) -> None:
+    require_supplied(settings["dataset"])
+    require_viewable_size(settings["dataset"], dataset_spec(settings["dataset"]).nodes)
+    if needs_download(settings):
+        require_writable(f"download {settings['dataset']}")
+        for files in dataset_spec(settings["dataset"]).files_for(settings["split"]):
+            locate(files, progress)

@@ -1,0 +1,46 @@
+"""What a dataset's graph and its split hold."""
+
+from typing import NamedTuple
+
+from engine.analysis.statistics import GraphStatistics, describe
+from engine.api.data.datasets import open_dataset
+from engine.data.graphs import node_ids
+from engine.data.splits import split_warnings
+from engine.errors import OrreryError, quoted
+from engine.options import Settings
+
+
+class GraphKey(NamedTuple):
+    """What tells one graph, with its names and its split, from any other in this process."""
+
+    checksum: str
+    split_and_names: int  # their hash
+
+
+def graph_key(settings: Settings) -> GraphKey:
+    data = open_dataset(settings)
+    masks = (data[f"{role}_mask"].numpy().tobytes() for role in ("train", "val", "test"))
+    return GraphKey(
+        data.checksum, hash((*masks, *data.class_names, *data.get("node_ids", ()), *data.get("node_names", ())))
+    )
+
+
+def graph_statistics(settings: Settings) -> GraphStatistics:
+    return describe(open_dataset(settings))
+
+
+def graph_warnings(settings: Settings) -> list[str]:
+    """What a reader of results on this split should know."""
+    return split_warnings(open_dataset(settings))
+
+
+def node_id(settings: Settings, node: int) -> str:
+    """The user's own id for this node, or else its number."""
+    return node_ids(open_dataset(settings), [node])[0]
+
+
+def find_node(settings: Settings, wanted: str) -> int:
+    """The number of the node that has this id."""
+    if wanted not in (ids := node_ids(open_dataset(settings))):
+        raise OrreryError(f"This graph has no node {quoted(wanted)}. One of its ids is {quoted(ids[-1])}.")
+    return ids.index(wanted)

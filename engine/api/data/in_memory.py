@@ -1,0 +1,67 @@
+"""Take in a PyG `Data` that is in memory."""
+
+import hashlib
+import inspect
+import json
+import traceback
+import warnings
+from collections.abc import Sequence
+from itertools import takewhile
+
+from torch_geometric.data import Data
+
+from engine.api.access import require_writable
+from engine.api.data.graphs import naming, unclaimed_name
+from engine.data.imported import about, graph_path
+from engine.data.importing.assembly.graph import facts_of
+from engine.data.importing.assembly.in_memory import graph_to_predict, graph_to_train
+from engine.data.importing.report import Report
+from engine.data.stored.graph_file import StoredGraph, write_graph
+from engine.data.stored.reading import as_data
+from engine.data.targets import TargetKind
+from engine.data.zips import is_lost
+from engine.errors import OrreryError
+
+
+def store_data(data: object, kinds: Sequence[TargetKind] = ()) -> str:
+    """Store it, unless it is stored already, and give its name. What had to change is warned of each time."""
+    require_writable("store a graph")
+    graph, report = graph_to_train(data, kinds)
+    name = _name(checksum := graph.checksum(), graph, report)
+    with naming():
+        if is_lost(graph_path(name)):
+            write_graph(facts_of(unclaimed_name(name, checksum), checksum, graph, report, as_given=True), graph)
+        elif about(name).checksum != checksum:
+            raise OrreryError(f"Another graph has the name {name}, which is this Data's. Rename that graph.")
+    _warn(report)
+    return name
+
+
+def unlabelled_graph(data: object) -> Data:
+    """For a prediction: its `x`, `edge_index` and `edge_weight`, checked and changed as for training, and not stored.
+
+    No node has a label or is in a mask. Its `x` may be the caller's own: don't write to it.
+    """
+    graph, report = graph_to_predict(data)
+    _warn(report)
+    found = as_data(graph)
+    found.train_mask = found.val_mask = found.test_mask = found.y >= 0
+    return found
+
+
+def _name(checksum: str, graph: StoredGraph, report: Report) -> str:
+    """Stored runs are found again by it, so it must never change."""
+    shapes = [None if values is None else values.shape for values in (graph.x, graph.y, graph.weights, graph.splits)]
+    changes = sorted((key, count) for key, count in report.counts.items() if count)
+    told = [checksum, shapes, graph.y.dtype.kind, graph.class_names, graph.ids, changes]
+    digest = hashlib.sha256(json.dumps(told).encode())
+    digest.update(b"" if graph.splits is None else graph.splits.tobytes())
+    return f"data-{digest.hexdigest()[:12]}"
+
+
+def _warn(report: Report) -> None:
+    """At the user's own line, whichever call brought the Data here."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    ours = len(list(takewhile(lambda module: module.startswith("engine."), modules)))
+    for warning in report.warnings:
+        warnings.warn(str(warning), stacklevel=ours + 1)

@@ -1,0 +1,1 @@
+"""Remedies, grids and the papers' studies."""

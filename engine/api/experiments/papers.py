@@ -1,0 +1,69 @@
+"""Reproduce the papers' tables. Importing this loads no numerical library."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+from engine.api.runs import open_store
+from engine.api.training.sweeps import create_sweep
+from engine.data.files import Progress
+from engine.data.large import is_supplied
+from engine.errors import OrreryError
+from engine.experiments.papers.catalogue import STUDIES, has_two_sizes, study
+from engine.experiments.papers.records import Record, Records, read_records, shipped, write_records
+from engine.experiments.papers.study import TUNING_CAVEAT, Study
+from engine.experiments.statistics import FEWEST_RUNS
+from engine.runs.sweeps import Sweep, runs_of
+from engine.runs.task_registry import task_of
+from engine.training.config import RunConfig
+
+__all__ = ["FEWEST_RUNS", "STUDIES", "TUNING_CAVEAT", "Study", "has_two_sizes", "shipped", "study"]
+
+
+def own_records(found: Study) -> Records:
+    """Of the study's runs in this store."""
+    with open_store() as store:
+        runs = runs_of(store, found.configs(full=True))
+    return {config: Record.of(run) for config, run in runs.items() if run.settled}
+
+
+def trainable(configs: Sequence[RunConfig]) -> list[RunConfig]:
+    """Without those whose data the user must supply, and has not."""
+    datasets = {name for config in configs if (name := task_of(config).dataset(config))}
+    lacking = {name for name in datasets if not is_supplied(name)}
+    return [config for config in configs if config.get("dataset") not in lacking]
+
+
+def study_sweep(
+    found: Study, configs: Sequence[RunConfig], progress: Progress | None = None, part: str | None = None
+) -> str:
+    """`part` names the cell, if the runs are those of one."""
+    if not (possible := trainable(configs)):
+        raise OrreryError(f"No run of {found.name} fits this choice, with the data that is here. {found.protocol}")
+    named = dict.fromkeys(name for cell in found.cells for name in cell.settings or ())
+    varied = [name for name in named if len({config.get(name) for config in possible}) > 1]
+    return create_sweep(f"{found.title} ({part})" if part else found.title, possible, varied, progress)
+
+
+def is_of_study(sweep: Sweep, found: Study) -> bool:
+    return set(sweep.configs) <= set(found.configs(full=True))
+
+
+def study_command(sweep: Sweep) -> str | None:
+    """If the sweep is the quick or the full form of a study."""
+    for name, full in product(STUDIES, (False, True)):
+        found = study(name, full)
+        if found.title == sweep.title and set(trainable(found.configs(full))) == set(sweep.configs):
+            return f"orrery reproduce {name}{' --full' if full else ''}"
+    return None
+
+
+def save_records(path: Path, records: Records) -> None:
+    """Add to a file of results. What no study asks for any more is dropped, such as the runs of an older preset.
+
+    Runs on meshes always stay, since this machine may lack the meshes that name their cells.
+    """
+    wanted = {config for name in STUDIES for config in study(name).configs(full=True)}
+    merged = {**(read_records(path) if path.exists() else {}), **records}
+    kept = [config for config in merged if config in wanted or not task_of(config).dataset(config)]
+    write_records(path, {config: merged[config] for config in kept})

@@ -1,0 +1,161 @@
+"""Try remedies for a run, watch the search, and stop it. Importing this loads no numerical library."""
+
+import subprocess
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Thread
+from time import monotonic
+
+from engine.api.access import require_writable
+from engine.api.data.datasets import fetch_to_train
+from engine.api.runs import get_run, node_config, open_store
+from engine.errors import OrreryError
+from engine.experiments.remedies.candidates import candidates
+from engine.experiments.remedies.findings import Remedies, remedies_of
+from engine.home import folder, home_path, own_python
+from engine.models.lookup import needs_this_process, require_code
+from engine.models.registry import is_known
+from engine.options import Option
+from engine.runs.ownership import is_owned, owning
+from engine.runs.run import Run
+from engine.tasks.nodes.config import NodeConfig
+from engine.training.functions import functions_in
+from engine.writing import write_whole
+
+__all__ = [
+    "MINUTES",
+    "Remedies",
+    "SearchState",
+    "can_try_remedies",
+    "missing_code",
+    "remedy",
+    "search_state",
+    "start_search",
+    "stop_search",
+]
+
+MINUTES = Option("minutes", "Minutes", "The most time that the search may take.", 10.0, (0.1, 1440))
+FOLDER = "remedies"  # with a folder for each sick run: its search's lock, and the files below
+STOP, REASON = "stop", "reason.txt"
+CLOSING_SECONDS = 5  # that are kept for starting this process, and ending the workers
+
+_started: dict[str, subprocess.Popen[bytes]] = {}  # by this process; a search takes a moment to claim its lock
+
+
+@dataclass(frozen=True)
+class SearchState:
+    found: Remedies
+    running: bool
+    reason: str | None  # why it last ended early
+
+
+def remedy(run_id: str, *, minutes: float = 10) -> Remedies:
+    """Try the remedies that suit a run's diagnosis, at its own depth, and store each trial as a run.
+
+    They are chosen on validation alone, within `minutes`, and the winners are confirmed on three seeds.
+    Called again, it resumes. A model of your own is kept only if this process has trained that very code.
+
+    Args:
+        run_id: A node-level run that Orrery trained.
+        minutes: The most time that the search may take.
+
+    Returns:
+        The `Remedies` that were tried, with their winners.
+    """
+    return search(run_id, minutes)
+
+
+def search(run_id: str, minutes: float, on_tick: Callable[[bool], bool | None] = lambda _: None) -> Remedies:
+    """In this process. See engine.experiments.driver for `on_tick`."""
+    deadline = monotonic() + 60 * float(MINUTES.parse(minutes)) - CLOSING_SECONDS
+    config = _sick_config(run := get_run(run_id))
+    from engine.api.views.depth import examine_run
+    from engine.experiments.pool import InlinePool, LocalPool
+    from engine.experiments.remedies.search import Search
+
+    with owning(run_id, FOLDER, patience=2) as mine, open_store() as store:
+        if not mine:
+            raise OrreryError(f"Remedies for run {run_id} are being tried already.")
+        verdict = "exploded" if run.status == "diverged" else examine_run(run_id).diagnosis.verdict
+        missing = missing_code(run)
+        chosen = [each for each in candidates(config, run.depth, verdict) if not (each.keeps_layers and missing)]
+        if not chosen:
+            raise OrreryError(f"No remedy applies to run {run_id}. {missing or ''}".strip())
+        is_inline = needs_this_process(config) or functions_in(config)
+        with closing(InlinePool() if is_inline else LocalPool(None, len(chosen), [config["device"]])) as pool:
+            stop = _file(run_id, STOP)
+            Search(store, run, pool, deadline, lambda ended: on_tick(ended) or stop.exists()).run(chosen)
+        stop.unlink(missing_ok=True)
+        return remedies_of(run, store.remedy_trials(run_id))
+
+
+def can_try_remedies(run: Run) -> bool:
+    return node_config(run) is not None and not run.active and (run.viewable or run.status == "diverged")
+
+
+def missing_code(run: Run) -> str | None:
+    """Why the run's own layers cannot be tried, if they cannot."""
+    if not node_config(run):
+        return None
+    try:
+        require_code(run.config)
+    except OrreryError:
+        return (
+            f"The code of {run.config['model']}, as it was in this run, is not loaded, so only Orrery's models are "
+            "tried. To keep your layers, name its file: --model in a command, or orrery app --models."
+        )
+    name = run.config["model"]
+    return None if is_known(name) else f"This Orrery has no model {name}, so only its own models are tried."
+
+
+def start_search(run_id: str, minutes: float) -> None:
+    """In a process of its own, which ends with this one."""
+    _sick_config(run := get_run(run_id))
+    if not search_state(run).running:
+        for name in (STOP, REASON):
+            _file(run_id, name).unlink(missing_ok=True)
+        command, environment = own_python("engine.api.processes.remedy_searcher")
+        command += [run_id, str(MINUTES.parse(minutes))]
+        _started[run_id] = subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, start_new_session=True)
+        Thread(target=_started[run_id].wait, daemon=True).start()
+
+
+def stop_search(run_id: str) -> None:
+    """It loses only the trials in training."""
+    require_writable("stop a search")
+    if search_state(run := get_run(run_id)).running:
+        note(run.run_id, STOP, "")
+
+
+def search_state(run: Run) -> SearchState:
+    run_id, reason = run.run_id, None
+    running = is_owned(run_id, FOLDER) or (run_id in _started and _started[run_id].returncode is None)
+    with suppress(OSError):
+        reason = _file(run_id, REASON).read_text("utf-8")
+    with open_store() as store:  # after the lock is looked at, so that the last trial is not missed
+        return SearchState(remedies_of(run, store.remedy_trials(run_id)), running, reason)
+
+
+def note(run_id: str, name: str, text: str) -> None:
+    write_whole(folder(FOLDER, run_id) / name, text.encode())
+
+
+def _file(run_id: str, name: str) -> Path:
+    return home_path() / FOLDER / run_id / name
+
+
+def _sick_config(run: Run) -> NodeConfig:
+    require_writable("try remedies")
+    if run.active:
+        raise OrreryError(f"Run {run.run_id} is {run.status}. Wait for it, or stop it.")
+    if not (config := node_config(run)):
+        raise OrreryError(
+            f"Remedies need a node classifier that Orrery trained, on a graph that is here, and run {run.run_id} is "
+            "none. For a model of your own, train it with engine.train or orrery train --model FILE.py:Name."
+        )
+    if not can_try_remedies(run):
+        raise OrreryError(f"Run {run.run_id} has nothing to diagnose: its status is {run.status}. {run.reason}")
+    fetch_to_train(config)
+    return config

@@ -1,0 +1,1 @@
+"""Train on meshes, and match two."""

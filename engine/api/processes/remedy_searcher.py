@@ -1,0 +1,14 @@
+"""The process that tries one run's remedies for the app. It stops when its input closes."""
+
+import sys
+
+from engine.api.experiments.remedies import REASON, note, search
+from engine.errors import describe
+from engine.runs.supervisor import parent_gone
+
+if __name__ == "__main__":
+    closing, run_id = parent_gone(), sys.argv[1]
+    try:
+        search(run_id, float(sys.argv[2]), lambda _: closing.is_set())
+    except Exception as error:
+        note(run_id, REASON, describe(error))

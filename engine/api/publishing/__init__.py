@@ -1,0 +1,1 @@
+"""Tables, figures, reports, archives and the tour."""

@@ -1,0 +1,150 @@
+"""Tables and figures for a paper, and the player for a notebook."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from engine.analysis.frequencies import frequencies
+from engine.analysis.trajectories import trace
+from engine.api.publishing.results import compared_runs, run_of
+from engine.api.views.depth import Examination, examine_run
+from engine.api.views.layers import RunAtEpoch
+from engine.api.views.spectra import graph_spectra, run_spectra
+from engine.errors import OrreryError, unknown
+from engine.experiments.comparison import QUANTITIES, recorded_quantities
+from engine.figures.captions import MEASURES, model_caption
+from engine.figures.depth.by_layer import layer_charts, main_charts
+from engine.figures.depth.player import Panel, trajectory_panel
+from engine.figures.inline import InlinePlayer
+from engine.figures.printed.curves import means_sheet, measures_sheet
+from engine.figures.printed.kinds import FIGURES, FORMATS, WIDTH
+from engine.figures.printed.sheet import Sheet
+from engine.figures.printed.spectra import frequencies_sheet, spectrum_sheet
+from engine.figures.printed.strip import strip_sheet
+from engine.figures.sweeps.means import describe_means
+from engine.probe.forward_pass import ForwardPass
+from engine.runs.run import Run
+from engine.writing import write_whole
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Source = str | Run | Examination
+MOST_RUNS = 8
+
+
+def figure(
+    kind: str,
+    *sources: Source | pd.DataFrame,
+    output: str | os.PathLike[str] | None = None,
+    width: float = 3.3,
+    measures: str | Sequence[str] = (),
+) -> "Figure":
+    """A Matplotlib figure that is `width` inches wide. With `output`, it is saved as .pdf, .svg or .png.
+
+    Args:
+        kind: "depth" for a score by depth, "measures", "strip", "frequencies" or "spectrum".
+        sources: "depth" takes any runs, sweeps or their ids, and groups them as `table` does. "spectrum" takes one run,
+            id or examination, and the others take up to eight.
+        output: The file to write.
+        width: In inches.
+        measures: What "depth" and "measures" draw.
+
+    Returns:
+        The figure.
+    """
+    suffix = None if output is None else file_format(Path(output))
+    drawn = draw(kind, sources, width, [measures] if isinstance(measures, str) else measures)
+    if output is not None and suffix:
+        write_whole(Path(output), drawn.content(suffix))
+    return drawn
+
+
+def play(first: Source, second: Source | None = None) -> InlinePlayer:
+    """The player of one or two runs, ids or examinations, which shows itself in a notebook.
+
+    Args:
+        first: A run, its id, or what `examine` gave.
+        second: Another, to play beside it.
+
+    Returns:
+        The player, to leave as the last value of a cell.
+    """
+    return InlinePlayer(_panels([first] if second is None else [first, second]))
+
+
+def file_format(path: Path) -> str:
+    if (suffix := path.suffix[1:].lower()) not in FORMATS:
+        raise unknown("kind of file", suffix, FORMATS)
+    return suffix
+
+
+def draw(kind: str, sources: Sequence[Any], width: object, measures: Sequence[str]) -> Sheet:
+    inches, most = float(WIDTH.parse(width)), 1 if kind == "spectrum" else MOST_RUNS
+    if kind not in FIGURES:
+        raise unknown("figure", kind, FIGURES)
+    if kind == "depth":
+        return _by_depth(sources, measures, inches)
+    if not 0 < len(sources) <= most:
+        wanted = "one run" if most == 1 else f"1 to {most} runs"
+        raise OrreryError(f"The figure '{kind}' takes {wanted}, and not {len(sources):,}.")
+    if kind == "measures":
+        return _by_layer(sources, measures, inches)
+    if measures:
+        raise OrreryError(f"The figure '{kind}' has no choice of measures.")
+    if kind == "strip":
+        return strip_sheet(_panels(sources), inches)
+    if kind == "frequencies":
+        return frequencies_sheet({name: frequencies(_pass_of(x)) for name, x in _named(sources).items()}, inches)
+    (source,) = sources
+    if isinstance(source, Examination) and source.run_id is None:
+        return spectrum_sheet(*graph_spectra(_pass_of(source).data, {}), inches)
+    run = run_of(source.run_id if isinstance(source, Examination) else source)
+    return spectrum_sheet(*run_spectra(RunAtEpoch.near(run, None)), inches)
+
+
+def _by_depth(sources: Sequence[object], measures: Sequence[str], width: float) -> Sheet:
+    runs, options = compared_runs(*sources)
+    measure, *further = measures or ["test_score"]
+    if further:
+        raise OrreryError("The figure 'depth' draws one measure.")
+    if measure not in QUANTITIES or all(QUANTITIES[measure].of(run) is None for run in runs):
+        raise unknown("measure of these runs", measure, recorded_quantities(runs))
+    if len((chart := describe_means(runs, options, "layers", measure)).places) < 2:
+        raise OrreryError("A figure by depth needs runs of two depths or more, such as layers 2, 8 and 32.")
+    return means_sheet(chart, width)
+
+
+def _by_layer(sources: Sequence[Source], measures: Sequence[str], width: float) -> Sheet:
+    for name in measures:
+        if name not in MEASURES:
+            raise unknown("measure", name, MEASURES)
+    examined = {name: x if isinstance(x, Examination) else examine_run(x.run_id) for name, x in _named(sources).items()}
+    metrics = [each._forward_pass.metric for each in examined.values()]
+    charts = layer_charts({name: each.layers for name, each in examined.items()}, metrics)
+    if absent := [name for name in measures or ["norm"] if name not in charts]:
+        raise OrreryError(f"{absent[0]} applies to none of these runs. Choose from: {', '.join(charts)}.")
+    return measures_sheet([charts[name] for name in measures] or main_charts(charts), width)
+
+
+def _panels(sources: Sequence[Source]) -> list[Panel]:
+    return [trajectory_panel(name, trace(_pass_of(source))) for name, source in _named(sources).items()]
+
+
+def _named(sources: Sequence[Source]) -> dict[str, Run | Examination]:
+    """By their titles. Those that share one are told apart by their ids, or else by their places."""
+    found = [each if isinstance(each, Examination) else run_of(each) for each in sources]
+    names = [each.name or (model_caption(each.config) if isinstance(each, Run) else "") for each in found]
+    ids = [each.run_id for each in found]
+    tags = [run_id if run_id and ids.count(run_id) == 1 else place for place, run_id in enumerate(ids, start=1)]
+    return {
+        name if names.count(name) == 1 else f"{name} ({tag})": each
+        for name, tag, each in zip(names, tags, found, strict=True)
+    }
+
+
+def _pass_of(source: Run | Examination) -> ForwardPass:
+    return source._forward_pass if isinstance(source, Examination) else RunAtEpoch.near(source, None).forward_pass

@@ -1,0 +1,1 @@
+"""Train, queue, resume, watch, sweep and tune."""

@@ -1,0 +1,77 @@
+"""Resume training. Importing this loads no numerical library."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from engine.api.access import require_writable
+from engine.api.runs import active_runs, get_run
+from engine.api.training.own_models import require_code
+from engine.api.training.queue import submit
+from engine.errors import OrreryError, hint
+from engine.options import Option
+from engine.runs.run import Run
+from engine.training.config import RunConfig, TrainingConfig
+from engine.training.functions import require_functions
+
+if TYPE_CHECKING:
+    from engine.training.loop import OnEpoch
+
+MORE = Option("more", "More epochs", "Train this many further epochs, with no early stop.", 100, (1, 100_000))
+
+
+def resume(
+    run_id: str,
+    *,
+    more: int | None = None,
+    model: str | Callable[..., Any] | None = None,
+    loss: Callable[..., Any] | None = None,
+    optimizer: Callable[..., Any] | None = None,
+    on_epoch: "OnEpoch | None" = None,
+) -> Run:
+    """Take a stopped or failed run to the end that it would have had, or give any run `more` epochs.
+
+    Args:
+        run_id: The run's id. That run stays as it is.
+        more: How many further epochs to train, with no early stop.
+        model: The code of a model of your own, as `train` took it, unless this process has trained it.
+        loss: Likewise, a loss that was a function.
+        optimizer: Likewise, an optimiser that was a function.
+        on_epoch: As in `train`.
+
+    Returns:
+        A new `Run`, with the whole curves.
+    """
+    config, facts = continuation(get_run(run_id), more, model, loss=loss, optimizer=optimizer)
+    from engine.api.training.train import train_config
+
+    return train_config(config, on_epoch, **facts)
+
+
+def submit_resumed(run_id: str, more: int | None = None) -> str:
+    """Queue it, unless it is on its way already, and give the new run's id."""
+    config, facts = continuation(get_run(run_id), more)
+    same = (run.run_id for run in active_runs() if run.continues == run_id and run.config == config)
+    return next(same, None) or submit(config, **facts)
+
+
+def can_resume(run: Run) -> bool:
+    return isinstance(run.config, TrainingConfig) and run.status in ("stopped", "failed", "finished")
+
+
+def continuation(run: Run, more: object, model: Any = None, **functions: Any) -> tuple[RunConfig, dict[str, Any]]:
+    """The new run's settings, and its other fields."""
+    require_writable("train")
+    config = run.config
+    if not isinstance(config, TrainingConfig):
+        raise OrreryError(f"Orrery did not train run {run.run_id}, so it cannot train it further.")
+    if not can_resume(run):
+        advice = "Wait for it, or stop it." if run.active else f"It would only do so again. {run.reason}"
+        raise OrreryError(f"Run {run.run_id} {'is ' if run.active else ''}{run.status}. {advice}")
+    if more is not None:
+        epochs = config.option("epochs").parse(run.epochs + int(MORE.parse(more)))
+        config = type(config)({**config, "epochs": epochs, "patience": 0})
+    elif run.status == "finished":
+        raise OrreryError(f"Run {run.run_id} has finished. Say how many more epochs it should get" + hint("more") + ".")
+    require_code(run, model)
+    require_functions(config, **functions)
+    return config, {"name": run.name, "notes": run.notes, "provenance": {"continues": run.run_id}}

@@ -1,0 +1,1 @@
+"""Look into a run or a graph, and use a trained model."""

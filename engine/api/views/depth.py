@@ -1,0 +1,181 @@
+"""Look inside a stored run, or a user's own model, layer by layer."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from torch import Tensor, nn
+from torch_geometric.data import Data
+
+from engine.api.access import require_writable
+from engine.api.data.datasets import fetch
+from engine.api.runs import get_run, open_store
+from engine.data.graphs import own_graph
+from engine.data.loading import load
+from engine.errors import unknown
+from engine.figures.captions import model_caption
+from engine.models.building import build_model, model_input
+from engine.probe.capture import capture
+from engine.probe.diagnosis import Diagnosis, diagnose
+from engine.probe.forward_pass import ForwardPass
+from engine.probe.measures import LayerMeasures, measure, measure_last
+from engine.runs.pending import arriving
+from engine.runs.run import Run
+from engine.runs.store import new_run_id
+from engine.tasks.captured.stored import save_capture
+from engine.tasks.captured.task import CapturedConfig
+from engine.tasks.nodes.config import NodeConfig
+from engine.training.metrics import METRICS
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from plotly.graph_objects import Figure
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replay:
+    """A run's network at its best epoch, applied to its graph."""
+
+    data: Data
+    logits: Tensor | None  # [nodes, classes]; None for a captured model that gives none
+    states: list[Tensor]  # [nodes, channels] before the first layer and after each one; added nodes are further rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examination:
+    """What happens to a model's features through depth."""
+
+    name: str
+    diagnosis: Diagnosis
+    layers: list[LayerMeasures] = field(repr=False)  # from layer 0, which is what the first layer is given
+    note: str  # what was sampled or is missing, or ""
+    run_id: str | None
+    _forward_pass: ForwardPass = field(repr=False)
+
+    @cached_property
+    def figures(self) -> dict[str, "Figure"]:
+        """Plotly figures: one for each measure that applies, then "strip", "trails" and "frequencies"."""
+        from engine.figures.notebook import depth_figures
+
+        return depth_figures(self.name, self.layers, self._forward_pass)
+
+    @property
+    def table(self) -> "DataFrame":
+        """The measures as a pandas table, with a row for each layer. One that does not apply is NaN."""
+        from pandas import DataFrame
+
+        return DataFrame(map(asdict, self.layers)).set_index("layer").astype(float)
+
+    def _repr_html_(self) -> str:
+        from engine.figures.notebook import depth_html
+
+        return depth_html(self.name, f"{self.diagnosis.sentence} {self.note}", self.layers, self._forward_pass)
+
+
+def replay(run_id: str) -> Replay:
+    """Rebuild a run from its stored weights, and pass its graph through it on the CPU.
+
+    Args:
+        run_id: A run on one graph.
+
+    Returns:
+        A `Replay`, whose `logits` are [nodes, outputs] and whose `states` are each [nodes, channels].
+    """
+    forward_pass, states = open_forward_pass(get_run(run_id)), list[Tensor]()
+    logits = forward_pass.walk(lambda state: states.append(state.clone()))
+    data = own_graph(forward_pass.data).clone()
+    return Replay(data=data, logits=None if logits is None else logits[: data.num_nodes], states=states)
+
+
+def examine_run(run_id: str, *, epoch: int | None = None) -> Examination:
+    """Measure a stored run, layer by layer.
+
+    Args:
+        run_id: A run on one graph.
+        epoch: One of its `kept_epochs`. The default is the best one, or else the latest.
+
+    Returns:
+        An `Examination`.
+    """
+    run = get_run(run_id)
+    forward_pass = open_forward_pass(run, run.shown_epoch if epoch is None else epoch)
+    return _examination(forward_pass, model_caption(run.config), run.run_id)
+
+
+def examine(
+    model: nn.Module,
+    data: Data,
+    *,
+    layers: Sequence[str] | None = None,
+    args: Sequence[object] | None = None,
+    name: str | None = None,
+    store: bool = False,
+    metric: str | None = None,
+) -> Examination:
+    """Pass a graph through any PyTorch model, and measure the state that each message-passing layer hands on.
+
+    A model that calls `mark` has its marked states measured.
+
+    Args:
+        model: Any module that gives a row for each node, [nodes, outputs].
+        data: Its graph, with `x` [nodes, features], `edge_index` [2, edges], and for scores `y` and masks.
+        layers: The names of other submodules to measure.
+        args: The arguments of `forward`, if they are not the usual ones.
+        name: The model's name, in place of its class's.
+        store: Also keep the result as a run, which opens in the app.
+        metric: What the diagnosis judges the model by. The default is the usual one for its targets.
+
+    Returns:
+        An `Examination`.
+    """
+    if store:
+        require_writable("store a run")
+    if metric is not None and metric not in METRICS:
+        raise unknown("metric", metric, METRICS)
+    captured = capture(model, data, layers, args, metric)
+    name, run_id = str(name or type(model).__name__)[:80], None
+    if store:
+        with open_store() as opened, arriving(opened, [run_id := new_run_id()]):
+            scores = save_capture(run_id, captured)  # first, so that no run is listed without its file
+            opened.add(run_id, CapturedConfig.of(name, len(captured.states) - 1, captured.metric), "finished", **scores)
+    return _examination(ForwardPass.of_capture(captured), name, run_id)
+
+
+def open_forward_pass(run: Run, epoch: int | None = None) -> ForwardPass:
+    if run.dataset:
+        fetch(run.config)
+    return run.task.replay(run, epoch)
+
+
+def last_layer(run_id: str) -> dict[str, float]:
+    """The measures that apply to a run's last layer, by name."""
+    found = asdict(measure_last(open_forward_pass(get_run(run_id))))
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def first_gradient(run_id: str) -> dict[str, float]:
+    """The gradient norm at layer 0, where a vanishing gradient shows, in the form of `last_layer`."""
+    norm = open_forward_pass(get_run(run_id)).gradient_norms()[0]
+    return {"gradient_norm": norm} if norm is not None and math.isfinite(norm) else {}
+
+
+def warm_up() -> None:
+    """Load the commonest kernels, so that the first view of a run need not. Nothing is stored."""
+    for model in ("mix-ad", "gcn"):
+        config = NodeConfig.resolve({"dataset": "karate", "model": model, "layers": 1})
+        graph = model_input(data := load(config), normalize_features=False)
+        measure(ForwardPass.of_model(build_model(config, graph, len(data.class_names)), graph, data, config))
+
+
+def _examination(forward_pass: ForwardPass, name: str, run_id: str | None) -> Examination:
+    found = measure(forward_pass)
+    return Examination(
+        name=name,
+        diagnosis=diagnose(found),
+        layers=found.layers,
+        note=found.note,
+        run_id=run_id,
+        _forward_pass=forward_pass,
+    )

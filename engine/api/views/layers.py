@@ -1,0 +1,64 @@
+"""A stored run at one epoch, and what its layers hold."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.analysis.trajectories import Place, Trajectories, channel_values, trace
+from engine.api.views.depth import open_forward_pass
+from engine.data.files import Progress
+from engine.figures.captions import model_caption
+from engine.probe.diagnosis import diagnose
+from engine.probe.forward_pass import ForwardPass
+from engine.probe.measures import Measures, measure
+from engine.runs.run import Run
+
+__all__ = ["Place", "RunAtEpoch", "Trajectories", "diagnose", "measure_layers", "read_channel", "trace_layers"]
+
+
+@dataclass
+class RunAtEpoch:
+    """Its network is rebuilt on first use, and then serves every call that is given this object."""
+
+    run: Run
+    epoch: int | None  # None for a captured run
+
+    @classmethod
+    def near(cls, run: Run, epoch: int | None) -> "RunAtEpoch":
+        """At the last kept epoch up to `epoch`. None is the run's best."""
+        earlier = [kept for kept in run.kept_epochs if epoch is not None and kept <= epoch]
+        return cls(run, max(earlier, default=run.shown_epoch))
+
+    @property
+    def name(self) -> str:
+        return (self.run.name or model_caption(self.run.config)) + (
+            "" if self.epoch == self.run.best_epoch else f", epoch {self.epoch}"
+        )
+
+    @property
+    def caveat(self) -> str:
+        """What a reader should know of a run that has not simply finished."""
+        state = {"running": "is still training", "failed": "failed", "diverged": "diverged"}.get(self.run.status)
+        return f"This run {state}, and this is its epoch {self.epoch}." if state else ""
+
+    @cached_property
+    def forward_pass(self) -> ForwardPass:
+        return open_forward_pass(self.run, self.epoch)
+
+
+def measure_layers(at_epoch: RunAtEpoch, progress: Progress | None = None) -> Measures:
+    """The measures of each layer, which `diagnose` takes."""
+    return measure(at_epoch.forward_pass, progress)
+
+
+def trace_layers(at_epoch: RunAtEpoch, place: Place = "directions", progress: Progress | None = None) -> Trajectories:
+    """The path of each node's features. For "the graph", the nodes are a sample that its layout can take."""
+    return trace(at_epoch.forward_pass, place, progress)
+
+
+def read_channel(
+    at_epoch: RunAtEpoch, paths: Trajectories, channel: int, progress: Progress | None = None
+) -> np.ndarray:
+    """[layers + 1, points], for the points of `paths`."""
+    return channel_values(at_epoch.forward_pass, paths, channel, progress)

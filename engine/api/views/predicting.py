@@ -1,0 +1,105 @@
+"""Use a trained run in your own code, or on another graph."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+import torch
+from torch import nn
+from torch_geometric.data import Data
+
+from engine.api.access import require_writable
+from engine.api.data.datasets import fetch, open_dataset
+from engine.api.data.in_memory import unlabelled_graph
+from engine.api.runs import get_run
+from engine.api.training.own_models import require_code
+from engine.data.aligning import aligned
+from engine.data.catalogue import dataset_options, is_built_in
+from engine.errors import OrreryError, unknown
+from engine.figures.exports import WRITERS, prediction_table
+from engine.models.lookup import blame
+from engine.runs.run import Run
+from engine.tasks.nodes.config import NodeConfig
+from engine.tasks.nodes.trained_model import TrainedModel, require_inductive, trained_model
+
+Code = str | Callable[..., Any] | Mapping[str, Any] | None
+
+
+def load_model(run_id: str, *, model: Code = None) -> nn.Module:
+    """The module that a run trained, with the weights of its best epoch, on the CPU and in evaluation mode.
+
+    Call it as `module(x, edge_index, edge_weight=None, batch=None)`, or with a `Data` or a `Batch`. It takes features
+    as `load_dataset` gives them, [nodes, features], and gives logits or predicted values, [nodes, outputs], in the
+    order of its `class_names`. If its `tie` is not None, that says why it refuses any graph but its own.
+
+    Args:
+        run_id: A run on nodes that Orrery trained.
+        model: The code of a model of your own, as `train` took it, unless this process has trained it.
+
+    Returns:
+        The `torch.nn.Module`. That of a model of your own is an instance of your class.
+    """
+    return _model_of(get_run(run_id), model).module
+
+
+def _model_of(run: Run, code: Code) -> TrainedModel:
+    if not isinstance(run.config, NodeConfig):
+        raise OrreryError(f"Run {run.run_id} is no model of nodes that Orrery trained, so it has no model to load.")
+    require_code(run, code)
+    fetch(run.config)
+    return trained_model(run)
+
+
+def predict(run_id: str, dataset: str | Data, *, model: Code = None, **options: object) -> pd.DataFrame:
+    """Apply a run to a graph with the same features, which needs no labels.
+
+    Args:
+        run_id: A run on nodes that Orrery trained.
+        dataset: A name, or a PyG `Data` whose `x`, [nodes, features], is taken by place and as it is. The features of
+            imported graphs are matched by their columns' names.
+        model: As in `load_model`.
+        **options: The dataset's own, such as `homophily`.
+
+    Returns:
+        A row for each node, with its `id` and its `label` if it has one. Then the `predicted` class and each class's
+        probability, or each label's probability, or the `predicted` values.
+    """
+    table, _, notes = _predictions(run_id, {"dataset": dataset, **options}, model)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return table
+
+
+def export_predictions(
+    run_id: str, settings: Mapping[str, object], kind: str, model: Code = None
+) -> tuple[bytes, list[str]]:
+    """As a file with the suffix `kind`, and the notes on how the features were matched."""
+    if kind not in WRITERS:
+        raise unknown("kind of file", kind, WRITERS)
+    if kind == "graphml" and not is_built_in(str(settings["dataset"])):
+        require_writable("hand out imported graphs")
+    table, data, notes = _predictions(run_id, settings, model)
+    return WRITERS[kind](table, data), notes
+
+
+def _predictions(run_id: str, settings: Mapping[str, object], code: Code) -> tuple[pd.DataFrame, Data, list[str]]:
+    given = {name: value for name, value in settings.items() if value is not None}
+    name = NodeConfig.resolve(given)["dataset"] if isinstance(given.get("dataset", ""), str) else None
+    own = [option.name for option in dataset_options(name)] if name else []
+    if stray := given.keys() - {"dataset", *own}:
+        raise OrreryError(f"{min(stray)} is no option of {name or 'a Data'}, so it has no effect on a prediction.")
+    model = _model_of(run := get_run(run_id), code)
+    trained_on, notes = run.config["dataset"], list[str]()
+    if name is None:
+        x = (data := unlabelled_graph(given["dataset"])).x
+    elif name == trained_on:
+        x = (data := open_dataset(NodeConfig.resolve({option: run.config[option] for option in own} | given))).x
+    else:
+        require_inductive(run)
+        data = open_dataset(NodeConfig.resolve(given))
+        values, notes = aligned(data.x.numpy(), name, trained_on, model.num_features)
+        x = torch.from_numpy(values)
+    with torch.no_grad(), blame(run.config):
+        outputs = model.module(x, data.edge_index, edge_weight=data.edge_weight)
+    return prediction_table(data, outputs, model.class_names, model.target_kind).drop(columns="split"), data, notes

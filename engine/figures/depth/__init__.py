@@ -1,0 +1,1 @@
+"""A model's layers: the player, the strip, the trails and the measures."""

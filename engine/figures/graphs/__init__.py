@@ -1,0 +1,1 @@
+"""Drawings of a graph, and of its bottlenecks."""

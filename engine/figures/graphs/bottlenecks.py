@@ -1,0 +1,168 @@
+"""A graph's edges as bottlenecks: their distribution, where they lie, and one of them close up."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import NamedTuple
+
+import numpy as np
+import plotly.graph_objects as go
+
+from engine.analysis.bottlenecks import WORSE, EdgeScores
+from engine.analysis.close_up import CloseUp
+from engine.data.sampling import Sample
+from engine.figures.graphs.graph import edges_figure
+from engine.figures.style import DIVERGING, FAINT, RUN_COLOURS, blank_figure, broken_lines
+
+BINS, HEIGHT, SMALL_HEIGHT = 40, 520, 340
+MANY_EDGES = 1000
+_LIT, _SIDES = "#1f6feb", ("#a0622d", "#86b02e")
+
+
+class EdgeMeasure(NamedTuple):
+    title: str
+    short: str
+    meaning: str
+
+
+EDGE_MEASURES = {
+    "balanced": EdgeMeasure(
+        "Balanced Forman curvature",
+        "Balanced",
+        "It nears −2 where both ends have many neighbours, and no triangle or square leads round the edge.",
+    ),
+    "resistance": EdgeMeasure(
+        "Effective resistance", "Resistance", "It is 1 on a bridge, and falls with each other path between the ends."
+    ),
+    "load": EdgeMeasure(
+        "Load",
+        "Load",
+        "How much of the current between all pairs of nodes the edge carries. On a bridge it is about the number of "
+        "nodes that the bridge cuts off.",
+    ),
+    "forman": EdgeMeasure(
+        "Augmented Forman curvature", "Forman", "4 − d(i) − d(j) + 3 × triangles, which is lowest at hubs."
+    ),
+}
+
+
+class Band(NamedTuple):
+    """Edges that are drawn alike, since a trace has one colour."""
+
+    name: str
+    colour: str
+    width: float
+    members: np.ndarray  # a mask over the scored edges
+
+
+_TIERS = ((0.2, "rgba(232, 178, 80, 0.55)", 1.0), (0.05, "#ee7f1b", 1.6), (0.01, "#c4122f", 3.0))
+
+
+def worst_bands(scores: EdgeScores, reference: EdgeScores, measure: str) -> list[Band]:
+    """The limits are those of the worst 20%, 5% and 1% of `reference`, so that views with one share their scale."""
+    badness, of_reference = scores.badness(measure), reference.badness(measure)
+    order, tiers, styles = reference.worst(measure, len(badness)), np.zeros(len(badness), int), [("Others", FAINT, 1.0)]
+    for share, colour, width in _TIERS:
+        last = order[int(share * len(order))]
+        if of_reference[last] > of_reference.min():  # where all are alike, none is worst
+            tiers[badness >= of_reference[last]] = len(styles)
+            styles.append((_band_name(reference, measure, last), colour, width))
+    return [Band(*style, tiers == tier) for tier, style in enumerate(styles)]
+
+
+def _band_name(scores: EdgeScores, measure: str, last: int) -> str:
+    """It names the load too, if that parts many edges of equal value."""
+    values, inside = scores.values[measure], scores.badness(measure) >= scores.badness(measure)[last]
+    name = f"Worst {inside.mean():.0%}: {'≥' if WORSE[measure] > 0 else '≤'} {values[last]:.3g}".replace("-", "−")
+    is_parted = (np.isclose(values, values[last]) & ~inside).mean() > 0.01
+    return f"{name}, load ≥ {scores.values['load'][last]:.3g}" if is_parted else name
+
+
+def change_bands(change: np.ndarray, measure: str) -> list[Band]:
+    """A change of less than a tenth of the largest is faint."""
+    worse, least = WORSE[measure] * change, max(0.1 * abs(change).max(), 1e-6)
+    return [
+        Band(f"Within {least:.2g}", FAINT, 1.0, abs(worse) < least),
+        Band("Eased", DIVERGING[0], 2.0, worse <= -least),
+        Band("Worse", DIVERGING[-1], 2.0, worse >= least),
+    ]
+
+
+def banded_edges(
+    sample: Sample, positions: np.ndarray, edges: np.ndarray, values: np.ndarray, bands: Sequence[Band], lit: int
+) -> go.Figure:
+    """`edges` are in the whole graph's numbers, and those with an end outside the sample are left out."""
+    drawn, places = is_drawn(sample, edges), sample.nodes.searchsorted(edges)
+    unscored = sample.edges if drawn.sum() < len(sample.edges) else sample.edges[:0]
+    figure = edges_figure(positions[unscored], HEIGHT)
+    for rank, band in enumerate(bands):
+        if (chosen := band.members & drawn).any():
+            ends = places[chosen]
+            x, y = broken_lines(positions[ends])
+            line = {"color": band.colour, "width": band.width + (len(edges) < MANY_EDGES)}
+            figure.add_scattergl(x=x, y=y, mode="lines", line=line, hoverinfo="skip", showlegend=False)
+            # Plotly can point only at markers, so each edge has a hidden one at its middle.
+            x, y = positions[ends].mean(axis=1).T
+            figure.add_scattergl(
+                x=x,
+                y=y,
+                name=band.name,
+                legendrank=len(bands) - rank,
+                mode="markers",
+                marker={"color": band.colour, "size": 0.1, "symbol": "square"},
+                text=[escape(f"{sample.names[i]} to {sample.names[j]}") for i, j in ends],
+                customdata=values[chosen],
+                hovertemplate="%{text}: %{customdata:.3g}<extra></extra>",
+            )
+    if drawn.sum() >= MANY_EDGES and (framed := drawn & (bands[-1].members | (np.arange(len(edges)) == lit))).any():
+        _frame(figure, positions[places[framed]].reshape(-1, 2), np.ptp(positions, axis=0).max())
+    if drawn[lit]:
+        _light(figure, positions[places[lit]])
+    return figure.update_layout(showlegend=True, legend_itemclick=False, legend_itemdoubleclick=False)
+
+
+def is_drawn(sample: Sample, edges: np.ndarray) -> np.ndarray:
+    return np.asarray(np.isin(edges, sample.nodes).all(axis=-1))
+
+
+def close_up_figure(near: CloseUp) -> go.Figure:
+    figure = edges_figure(near.positions[near.edges], SMALL_HEIGHT)
+    for side, colour in enumerate(_SIDES):
+        nodes = np.flatnonzero(near.sides == side)
+        figure.add_scattergl(
+            x=near.positions[nodes, 0],
+            y=near.positions[nodes, 1],
+            name=escape(f"On the side of {near.ids[side]}"),
+            mode="markers",
+            marker={"color": colour, "size": 7},
+            text=[escape(f"Node {near.ids[node]}") for node in nodes],
+            hoverinfo="text",
+        )
+    _light(figure, near.positions[:2])
+    return figure
+
+
+def edge_histogram(scores: Mapping[str, EdgeScores], measure: str) -> go.Figure:
+    title = EDGE_MEASURES[measure].title
+    figure = blank_figure(SMALL_HEIGHT, xaxis_title=title, yaxis_title="Edges", showlegend=True)
+    values = {name: each.values[measure].round(6) for name, each in scores.items()}
+    every = np.concatenate(list(values.values()))
+    width = np.ptp(every) // BINS + 1 if measure == "forman" else (np.ptp(every) or 1) / BINS
+    limits = every.min() + width * (np.arange(np.ptp(every) // width + 3) - 0.5)
+    for (name, own), colour in zip(values.items(), RUN_COLOURS, strict=False):
+        figure.add_bar(x=limits[:-1] + width / 2, y=np.histogram(own, limits)[0], name=name, marker_color=colour)
+    return figure.update_yaxes(type="log")
+
+
+def _frame(figure: go.Figure, points: np.ndarray, extent: float) -> None:
+    """Open on these points, with a margin of a tenth of the whole drawing's extent."""
+    low, high = points.min(axis=0) - extent / 10, points.max(axis=0) + extent / 10
+    figure.update_layout(xaxis_range=(low[0], high[0]), yaxis_range=(low[1], high[1]))
+
+
+def _light(figure: go.Figure, ends: np.ndarray) -> None:
+    """With rings at its ends, since in a large graph an edge may be a few pixels long."""
+    marker = {"symbol": "circle-open", "size": 18, "color": _LIT, "line": {"width": 3}}
+    line = {"color": _LIT, "width": 5}
+    figure.add_scattergl(
+        x=ends[:, 0], y=ends[:, 1], mode="lines+markers", line=line, marker=marker, hoverinfo="skip", showlegend=False
+    )

@@ -1,0 +1,1 @@
+"""Read mesh files, and keep sets of meshes."""

@@ -1,0 +1,1 @@
+"""Meshes, their operators and distances, and changed copies of them."""

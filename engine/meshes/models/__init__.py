@@ -1,0 +1,1 @@
+"""The networks that name a template's vertices."""

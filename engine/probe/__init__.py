@@ -1,0 +1,1 @@
+"""Find a model's states, measure them, and diagnose it."""

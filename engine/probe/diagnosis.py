@@ -1,0 +1,164 @@
+"""Say what went wrong with depth, from the measures alone. docs/microscope.md gives the rules in words."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from engine.probe.measures import Measures
+from engine.probe.signs import Scores, collapse_layer, line_layer
+
+Verdict = Literal[
+    "healthy", "over-smoothed", "collapsed", "over-squashed", "vanished", "exploded", "untrained", "underfitted"
+]
+
+GOOD_SHARE = 0.8  # of the best probe's lead over the constant guess
+SCALE_FACTOR = 1000
+ANYWAY_FACTOR = 2  # a collapse that comes within so many times the layers without the edges is not their doing
+UNUSED_SHARE = 0.01  # of the largest influence of a layer on the loss
+SQUASHED_SHARE = 0.05  # of a node's sensitivity
+NEARBY = 2  # the hops that the input probe covers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    verdict: Verdict
+    sentence: str
+    layer: int | None = None  # where the trouble starts, if a layer is to blame
+
+
+def diagnose(measures: Measures) -> Diagnosis:
+    scores, fault = measures.scores, _first_fault(measures)
+    if any(layer.norm is None for layer in measures.layers):
+        return _overflow(measures)
+    if scores and not measures.untrained and (distant := _distance_fault(measures, scores)):
+        return distant
+    if scores and _is_good(scores) and not (measures.untrained and scores.training is None):
+        if fault and _is_bypassed(measures, scores):
+            return _adding(fault, f"{_score(scores)} from earlier layers")
+        if not measures.untrained or scores.solves(scores.validation):
+            return _said("healthy", None, f"{_score(scores)}, against {_yardsticks(scores)}")
+    if fault:
+        return _adding(fault, "the weights are untrained") if measures.untrained else fault
+    intact = "no layer collapses, vanishes or explodes"
+    if all(spread is None for spread in measures.spreads):
+        intact = "no layer vanishes or explodes (a collapse is untested: one channel has no direction)"
+    if measures.untrained:
+        return _said("untrained", None, f"the weights look as they were initialised, and {intact}")
+    if scores is None:
+        return _said("healthy", None, f"{intact}, though without labels nothing shows whether the model has learned")
+    trained = "" if scores.training is None else f" ({scores.scale.text(scores.training)} in training)"
+    if scores.solves(scores.training):
+        return _said("healthy", None, f"{intact}, but {_score(scores)}{trained}, for a reason other than depth")
+    if line := _line_fault(measures):
+        return line
+    return _said("underfitted", None, f"{_score(scores)}{trained}, against {_yardsticks(scores)}")
+
+
+def _is_good(scores: Scores) -> bool:
+    lead = scores.validation - scores.majority
+    return scores.leads(scores.validation) and lead >= GOOD_SHARE * (scores.best_probe - scores.majority)
+
+
+def _is_bypassed(measures: Measures, scores: Scores) -> bool:
+    """Whether the last layer has lost what the model knows, or its nodes' differences hardly move the loss."""
+    if scores.probes[-1] - scores.majority <= (scores.validation - scores.majority) / 2:
+        return True
+    influences = [
+        (layer.gradient_norm or 0) * (layer.norm or 0) * (1 if spread is None else spread**0.5)
+        for layer, spread in zip(measures.layers, measures.spreads, strict=True)
+    ]
+    return influences[-1] < UNUSED_SHARE * max(influences)
+
+
+def _first_fault(measures: Measures) -> Diagnosis | None:
+    faults = [fault for fault in (_scale_fault(measures), _collapse(measures)) if fault]
+    return min(faults, key=lambda fault: fault.layer or 0, default=None)
+
+
+def _scale_fault(measures: Measures) -> Diagnosis | None:
+    start = measures.layers[0].norm or 0
+    for now in measures.layers[1:]:
+        if now.norm is None:
+            break
+        change = f"from {start:.2g} at layer 0 to {now.norm:.2g}"
+        if now.norm > SCALE_FACTOR * start > 0:
+            return _said("exploded", now.layer, f"the features' norm grows {change}")
+        if now.norm <= start / SCALE_FACTOR:
+            return _said("vanished", now.layer, f"the features' norm shrinks {change}")
+    return None
+
+
+def _overflow(measures: Measures) -> Diagnosis:
+    if (grown := _scale_fault(measures)) and grown.verdict == "exploded":
+        return grown
+    broken = next(layer.layer for layer in measures.layers if layer.norm is None)
+    return _said("exploded", broken, "the features hold NaN or infinity")
+
+
+def _collapse(measures: Measures) -> Diagnosis | None:
+    if (layer := collapse_layer(measures.spreads)) is None:
+        return None
+    alike, anyway = "the nodes' features are nearly identical", collapse_layer(measures.edgeless_spreads)
+    if not measures.edgeless_spreads:
+        return _said("over-smoothed", layer, f"{alike}, though the edges are untested as the cause")
+    if anyway is not None and anyway <= ANYWAY_FACTOR * layer:
+        cause = f"With the edges removed this happens at layer {anyway}, so the weights are the cause"
+        return _said("collapsed", layer, f"{alike}. {cause}")
+    if measures.edgeless_spreads[layer] is None:
+        return _said("over-smoothed", layer, alike)
+    return _said(
+        "over-smoothed", layer, f"{alike}. With the edges removed they still differ, so the edges are the cause"
+    )
+
+
+def _line_fault(measures: Measures) -> Diagnosis | None:
+    ranks = [layer.effective_rank or 0 for layer in measures.layers]
+    if (layer := line_layer(ranks, measures.scores)) is None or not measures.edgeless_spreads:
+        return None
+    lost = f"the effective rank falls from {max(ranks[:layer]):.0f} to {ranks[layer]:.1f}, the target is lost"
+    if (measures.edgeless_spreads[layer] or 0) <= ANYWAY_FACTOR * (measures.spreads[layer] or 0):
+        return _said("collapsed", layer, f"{lost}, and the nodes are as alike with the edges removed")
+    return _said("over-smoothed", layer, f"{lost}, and the nodes differ more with the edges removed")
+
+
+def _distance_fault(measures: Measures, scores: Scores) -> Diagnosis | None:
+    """Where nothing nearby tells the labels, the model must hear from the farthest nodes."""
+    shares, depth = measures.sensitivity, len(measures.layers) - 1
+    farthest, felt = len(shares) - 1, max((hop for hop, share in enumerate(shares) if share), default=0)
+    if not scores.may_need_distance or farthest <= NEARBY:
+        return None
+    if scores.solves(scores.training) and not scores.beats_guessing(scores.validation):
+        return None  # it has memorised labels that may lie nowhere
+    if (reach := max(depth, felt)) < farthest:
+        if scores.beats_guessing(scores.validation):
+            return None
+        short = f"it reaches {felt} of {farthest} hops, and {_score(scores)}"
+        return _said(
+            "underfitted",
+            None,
+            f"too few layers, if the answer lies far off, as nothing nearby predicts it: {short}",
+        )
+    is_far_too_deep = reach > 2 * farthest and _first_fault(measures) is not None
+    if is_far_too_deep or not felt or shares[-1] >= SQUASHED_SHARE:
+        return None
+    far = f"the answer seems to lie {farthest} hops away, as nothing nearby predicts it"
+    faint = f"A node there has only {100 * shares[-1]:.2g}% of the influence on the output"
+    return _said("over-squashed", None, f"{far}. {faint}, and {_score(scores)}")
+
+
+def _score(scores: Scores) -> str:
+    measured = "the last layer's probe" if scores.training is None else "validation"
+    return f"{measured} {scores.scale.metric.title} is {scores.scale.text(scores.validation)}"
+
+
+def _yardsticks(scores: Scores) -> str:
+    text, guess = scores.scale.text, "the majority class" if scores.has_classes else "a constant guess"
+    return f"{text(scores.best_probe)} for the best linear probe and {text(scores.majority)} for {guess}"
+
+
+def _said(verdict: Verdict, layer: int | None, evidence: str) -> Diagnosis:
+    where = "" if layer is None else f" from layer {layer}"
+    return Diagnosis(verdict=verdict, layer=layer, sentence=f"{verdict.capitalize()}{where}: {evidence}.")
+
+
+def _adding(found: Diagnosis, clause: str) -> Diagnosis:
+    return replace(found, sentence=f"{found.sentence.removesuffix('.')}; {clause}.")

@@ -1,0 +1,55 @@
+"""How smooth node features are. They are scaled before they are squared, so that extreme ones still fit."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from engine.dynamics.graph import Graph
+from engine.dynamics.signed import SignedGraph
+from engine.probe.sums import row_sums
+
+VALUES_AT_ONCE = 1 << 19  # bounds the edge-sized temporaries
+
+
+def dirichlet_energy(graph: Graph, x: Tensor) -> float:
+    """‖Gx‖² / nodes = tr(xᵀ(I − P)x) / nodes. It is zero when x is √(degree + 1) times a constant on each component."""
+    size = float(x.abs().max()) or 1.0
+    squares = _squared_steps(graph, x / size * graph.scale.to(x))
+    return size**2 * float(squares @ graph.weight.double()) / graph.size
+
+
+def cosine_distance(graph: Graph, x: Tensor) -> float | None:
+    """The mean of 1 − cos between neighbours. A zero vector has no direction, so its edges are left out."""
+    sizes = x.abs().amax(dim=1)
+    if not (counted := torch.logical_and(*graph.ends(sizes))).any():
+        return None
+    return float(_squared_steps(graph, normalize(x / sizes[:, None]))[counted].mean()) / 2
+
+
+def signed_energy(signed: SignedGraph, x: Tensor) -> float:
+    """tr(xᵀL_c x) / nodes = Σ â_ij ‖x_i − x_j‖² / nodes over the edges, with L_c = diag(Â_c 1) − Â_c."""
+    degree = signed.propagate(torch.ones(len(x), 1, dtype=torch.float64))
+    parts = map(Tensor.double, _parts(signed.graph, x))
+    return sum(float((part * (degree * part - signed.propagate(part))).sum()) for part in parts) / len(x)
+
+
+def well_energy(x: Tensor) -> float:
+    """Σ (1 − x²)² / (4 nodes). Half the signed energy plus δ times this is the Ginzburg–Landau energy."""
+    return float((1 - x.double().square()).square().sum()) / (4 * len(x))
+
+
+def mass(graph: Graph, x: Tensor) -> float:
+    """Σ x_i √(degree + 1), over all channels."""
+    return float((row_sums(x) / graph.scale.flatten()).sum())
+
+
+def _squared_steps(graph: Graph, x: Tensor) -> Tensor:
+    """‖x_i − x_j‖² for each edge."""
+    edges = max(VALUES_AT_ONCE // x.shape[1], 1)
+    pairs = zip(graph.source.split(edges), graph.target.split(edges), strict=True)
+    lengths = [x.index_select(0, first).sub_(x.index_select(0, second)).norm(dim=1) for first, second in pairs]
+    return torch.cat(lengths).double().square()
+
+
+def _parts(graph: Graph, x: Tensor) -> tuple[Tensor, ...]:
+    return x.split(max(VALUES_AT_ONCE // (len(graph.source) + 1), 8), dim=1)

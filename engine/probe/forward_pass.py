@@ -1,0 +1,141 @@
+"""What the measures look at: any model's pass over a graph, live or recorded."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Data
+
+from engine.data.files import Progress
+from engine.dynamics.graph import Graph, graph_of
+from engine.dynamics.signed import SignedGraph
+from engine.models.labels import wiring_of
+from engine.options import Settings
+from engine.probe.capture import Capture
+from engine.probe.probe import Probe
+from engine.probe.state_tracer import State
+
+Watch = Callable[[Tensor], None]
+"""Called with the node states before the first layer and after each one. Rows for added CNs come last."""
+
+KEPT_BYTES = 1e9
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ForwardPass:
+    data: Data
+    depth: int
+    run: Callable[[Watch], Tensor | None]  # shows each layer's states, and gives the logits if there are any
+    gradient_norms: Callable[[], Sequence[float | None]]
+    channels_aligned: bool = False
+    has_mass: bool = False
+    signed: SignedGraph | None = None  # only if there are CNs
+    delta: float = 1.0  # the strength of the well in the Ginzburg–Landau energy
+    metric: str = "accuracy"
+    untrained: bool = False
+    note: str = ""
+    # Each of these may cost a pass, and gives an empty list if it is unknown.
+    edgeless_spreads: Callable[[], Sequence[float | None]] = list  # each layer's, by the same weights without edges
+    sensitivity: Callable[[], Sequence[float]] = list  # by distance
+
+    @classmethod
+    def of_model(cls, model: nn.Module, graph: Data, data: Data, settings: Settings) -> "ForwardPass":
+        """Of a model that is called with `graph`. Nothing is computed until it is asked for."""
+        passes, wiring = _Passes(Probe(model, lambda: model(graph), data, metric=settings["metric"])), wiring_of(model)
+        signed = wiring.eval()(graph_of(data, graph.x.dtype)) if wiring else None
+        return cls(
+            data=data,
+            depth=settings["layers"],
+            run=passes.run,
+            gradient_norms=passes.gradient_norms,
+            channels_aligned=getattr(model, "channels_aligned", False),
+            has_mass=getattr(model, "conserves_mass", False),
+            signed=signed if signed and signed.collapsing else None,
+            delta=(settings.get("potential") == "double-well" and settings["delta"]) or 1.0,
+            metric=settings["metric"],
+            edgeless_spreads=passes.probe.edgeless_spreads,
+            sensitivity=lambda: passes.probe.differentiate(lambda _: None, gradients=False).sensitivity,
+        )
+
+    @classmethod
+    def of_states(
+        cls,
+        data: Data,
+        states: Sequence[Tensor],
+        logits: Tensor | None = None,
+        gradient_norms: Sequence[float | None] = (),
+        **traits: Any,
+    ) -> "ForwardPass":
+        def run(watch: Watch) -> Tensor | None:
+            for state in states:
+                watch(state)
+            return logits
+
+        norms = gradient_norms or [None] * len(states)
+        return cls(data=data, depth=len(states) - 1, run=run, gradient_norms=lambda: norms, **traits)
+
+    @classmethod
+    def of_capture(cls, captured: Capture) -> "ForwardPass":
+        return cls.of_states(
+            captured.data,
+            captured.states,
+            captured.logits,
+            captured.gradient_norms,
+            metric=captured.metric,
+            untrained=captured.untrained,
+            note=captured.note,
+            edgeless_spreads=lambda: captured.edgeless_spreads,
+            sensitivity=lambda: captured.sensitivity,
+        )
+
+    @cached_property
+    def graph(self) -> Graph:
+        return graph_of(self.data, torch.float64)
+
+    @torch.no_grad()
+    def walk(self, watch: Watch, progress: Progress | None = None, doing: str = "") -> Tensor | None:
+        layers = count()
+
+        def reporting(state: Tensor) -> None:
+            if progress:
+                progress(f"{doing}: layer {(layer := next(layers))} of {self.depth}", layer / (self.depth + 1))
+            watch(state)
+
+        return self.run(reporting)
+
+    def state_at(self, layer: int) -> Tensor:
+        """No other layer's states are kept."""
+        layers, kept = count(), list[Tensor]()
+        self.walk(lambda state: kept.append(state.clone()) if next(layers) == layer else None)
+        return kept[0]
+
+
+class _Passes:
+    """If the states are small, those of the gradients' pass serve every later one."""
+
+    def __init__(self, probe: Probe) -> None:
+        self.probe = probe
+        self._kept: tuple[list[Tensor], Tensor | None] | None = None
+
+    def run(self, watch: Watch) -> Tensor | None:
+        if self._kept is None:
+            return self.probe.run(lambda state: watch(state.values))
+        for state in self._kept[0]:
+            watch(state)
+        return self._kept[1]
+
+    def gradient_norms(self) -> list[float | None]:
+        states, size = list[Tensor](), 0
+
+        def keep(state: State) -> None:
+            nonlocal size
+            size += state.values.nbytes
+            states.append(state.values) if size <= KEPT_BYTES else states.clear()
+
+        outputs, norms, _ = self.probe.differentiate(keep, sensitivity=False)
+        self._kept = (states, outputs) if states else None
+        return norms

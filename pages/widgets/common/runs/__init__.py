@@ -1,0 +1,1 @@
+"""Choose, show and follow runs."""

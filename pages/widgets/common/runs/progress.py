@@ -1,0 +1,60 @@
+"""Runs that are on their way."""
+
+from collections.abc import Callable, Hashable
+
+import streamlit as st
+
+from engine.api.access import read_only
+from engine.api.catalogue import Run
+from engine.api.runs import active_runs
+from engine.api.training.queue import stop
+from engine.figures.captions import duration, run_title
+from pages.widgets.common.messages import escape_markdown, showing_errors
+from pages.widgets.common.submit import single_click
+
+BUSY_POLL_SECONDS = 0.3
+IDLE_POLL_SECONDS = 3
+
+
+def poll_runs(
+    draw: Callable[[list[Run]], None],
+    active: list[Run],
+    watched: Callable[[Run], Hashable] = lambda _: None,
+    busy_seconds: float = BUSY_POLL_SECONDS,
+) -> None:
+    """Redraw while runs train. Rerun the whole page when one starts or ends anywhere, or its `watched` part changes."""
+
+    @st.fragment(run_every=busy_seconds if active else IDLE_POLL_SECONDS)
+    @showing_errors()
+    def poll() -> None:
+        now = active_runs()
+        if {run.run_id: watched(run) for run in now} != {run.run_id: watched(run) for run in active}:
+            st.rerun()
+        if active:
+            draw(now)
+
+    poll()
+    if not active:
+        draw(active)
+
+
+def run_progress(run: Run) -> None:
+    if not (most := run.config.get("epochs")):  # a watched loop need not say
+        state = f"epoch {run.epochs}"
+    elif run.epochs == most:
+        state = "scoring"
+    elif run.seconds_per_epoch:
+        state = f"epoch {run.epochs} of {most}, at most {duration((most - run.epochs) * run.seconds_per_epoch)} left"
+    else:
+        state = "starting" if run.status != "queued" else "queued"
+        if run.status == "queued" and not run.task.can_train(run.config):
+            state = "waiting for an app that offers this model"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.progress(run.epochs / most if most else 0.0, escape_markdown(f"{run_title(run)}: {state}"))
+        st.button(
+            "Stop",
+            key=f"stop-{run.run_id}",
+            icon=":material/stop:",
+            disabled=read_only(),
+            on_click=single_click("queue", lambda: stop(run.run_id)),
+        )
