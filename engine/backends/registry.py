@@ -50,7 +50,7 @@ BACKENDS = (
     BackendSpec(
         implementation="engine.backends.compiled:CompiledBackend",
         devices=("cuda",),
-        chosen_by=("fused",),
+        chosen_by=("auto", "fused"),
         can_record=True,
     ),
 )

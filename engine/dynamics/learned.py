@@ -104,7 +104,7 @@ class ADRStep(nn.Module):
         if self.velocity is not None:
             w = backend.transport(signed.graph, w, *self.velocity(u))
         elif self.downhill:
-            w = backend.stepper(self._upwind(signed))(w, w, torch.eye(w.shape[1]).to(w))
+            w = backend.stepper(self._upwind(signed))(w, w, torch.eye(w.shape[1], dtype=w.dtype, device=w.device))
         return w if self.reaction is None else self.reaction(backend, w, u, rate)
 
     def flux(self, backend: Backend, signed: SignedGraph, u: Tensor) -> Tensor:

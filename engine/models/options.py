@@ -200,7 +200,7 @@ SOURCE_TERM = Option("source_term", "Source term", "Add a learned multiple of th
 BACKEND = Option(
     "backend",
     "Backend",
-    "Fused kernels, or the plain PyTorch that they are tested against. 'auto' is fused on the CPU, and plain on a GPU.",
+    "Fused kernels, or the plain PyTorch that they are tested against. 'auto' is fused wherever that works.",
     "auto",
     choices=("auto", "fused", "reference"),
 )

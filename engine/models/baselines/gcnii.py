@@ -15,7 +15,8 @@ class GCNIILayer(GCN2Conv):
     """PyG's layer, on a prepared graph. The identity and α go into the small matrices, which saves passes."""
 
     def forward(self, x: Tensor, first: Tensor, graph: PreparedGraph) -> Tensor:
-        spread, identity = graph.backend.propagate(graph.signed, x), torch.eye(self.channels).to(first)
+        spread = graph.backend.propagate(graph.signed, x)
+        identity = torch.eye(self.channels, dtype=first.dtype, device=first.device)
         of_spread = identity.lerp(self.weight1, self.beta)
         if self.weight2 is None:
             return spread.lerp(first, self.alpha) @ of_spread
