@@ -7,6 +7,8 @@ CPU_BUILD ?= $(shell test "$$(uname)" = Linux && ! nvidia-smi >/dev/null 2>&1 &&
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet
 TORCH := $(shell grep '^torch==' requirements.txt)
+# The tests interpret and compile the GPU's kernels with it. A CUDA build of PyTorch brings its own.
+TRITON := triton==3.9.0
 
 .PHONY: run test check benchmark setup browser
 
@@ -38,8 +40,11 @@ endif
 	$(INSTALL) -r requirements.txt --editable .
 	touch $@
 
-$(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt
+$(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt Makefile
 	$(INSTALL) -r requirements-dev.txt
+ifeq ($(shell uname),Linux)
+	$(BIN)/python -c 'import triton' 2>/dev/null || $(INSTALL) $(TRITON)
+endif
 	touch $@
 
 # A Chromium on PATH, or else Debian's if we may install it, or else Playwright's own.

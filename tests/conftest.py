@@ -13,6 +13,8 @@ from engine.models.own.source import Source
 
 ROOT = Path(__file__).parents[1]
 BENCHMARK_FILES = os.environ.get("ORRERY_DATA")
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import, and PyG imports Triton
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=40, phases=[Phase.explicit, Phase.generate]

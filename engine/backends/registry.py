@@ -9,17 +9,18 @@ from pkgutil import resolve_name
 import torch
 
 from engine.dynamics.backend import Backend
-from engine.errors import describe
+from engine.errors import OrreryError, describe
 
 
 @dataclass(frozen=True, kw_only=True)
 class BackendSpec:
+    name: str  # as the option `backend`, it asks for this one and no other
     implementation: str  # as module:Class. It is imported on first use, since a compiler takes a while to load
     devices: tuple[str, ...] = ()
     chosen_by: tuple[str, ...] = ()  # the values of the option `backend` that take it on those devices
     can_record: bool = False  # whether an epoch on it may be recorded as a CUDA graph
     keeps_edge_tensors: bool = True  # whether its backward pass needs tensors of the shape [edges, channels]
-    fault: Callable[[], str | None] = lambda: None  # why it cannot serve in this process
+    fault: Callable[[torch.device], str | None] = lambda _: None  # why it cannot serve there, in this process
 
 
 @cache
@@ -38,16 +39,36 @@ def kernel_fault() -> str | None:
     return None
 
 
-REFERENCE = BackendSpec(implementation="engine.dynamics.backend:Backend")
+@cache
+def triton_fault(device: torch.device) -> str | None:
+    try:
+        from engine.backends.triton.self_check import check_kernels
+
+        check_kernels(device)
+    except Exception as error:  # from the import, the compiler, the driver or the comparison
+        return describe(error)
+    return None
+
+
+REFERENCE = BackendSpec(name="reference", implementation="engine.dynamics.backend:Backend")
 BACKENDS = (
     BackendSpec(
+        name="numba",
         implementation="engine.backends.numba.backend:FusedBackend",
         devices=("cpu",),
         chosen_by=("auto", "fused"),
         keeps_edge_tensors=False,
-        fault=kernel_fault,
+        fault=lambda _: kernel_fault(),
     ),
     BackendSpec(
+        name="triton",
+        implementation="engine.backends.triton.backend:TritonBackend",
+        can_record=True,
+        keeps_edge_tensors=False,
+        fault=triton_fault,
+    ),
+    BackendSpec(
+        name="compiled",
         implementation="engine.backends.compiled:CompiledBackend",
         devices=("cuda",),
         chosen_by=("auto", "fused"),
@@ -58,8 +79,12 @@ BACKENDS = (
 
 def backend_spec(choice: str, device: torch.device, dtype: torch.dtype = torch.float32) -> BackendSpec:
     """The first that fits. Only the reference takes every device and type."""
+    if named := next((spec for spec in BACKENDS if spec.name == choice), None):
+        if fault := named.fault(device) if dtype == torch.float32 else f"It takes float32, not {dtype}.":
+            raise OrreryError(f"The backend '{choice}' cannot run on {device}. {fault}")
+        return named
     fitting = (spec for spec in BACKENDS if choice in spec.chosen_by and device.type in spec.devices)
-    return next((spec for spec in fitting if dtype == torch.float32 and not spec.fault()), REFERENCE)
+    return next((spec for spec in fitting if dtype == torch.float32 and not spec.fault(device)), REFERENCE)
 
 
 def make_backend(choice: str, device: torch.device, dtype: torch.dtype = torch.float32) -> Backend:

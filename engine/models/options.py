@@ -200,9 +200,10 @@ SOURCE_TERM = Option("source_term", "Source term", "Add a learned multiple of th
 BACKEND = Option(
     "backend",
     "Backend",
-    "Fused kernels, or the plain PyTorch that they are tested against. 'auto' is fused wherever that works.",
+    "Fused kernels, or the plain PyTorch that they are tested against. 'auto' is fused wherever that works. "
+    "'triton' and 'compiled' each insist on one of a GPU's two kinds.",
     "auto",
-    choices=("auto", "fused", "reference"),
+    choices=("auto", "fused", "triton", "compiled", "reference"),
 )
 
 SHAPE = (LAYERS, HIDDEN, DROPOUT, CONSISTENCY, NORMALIZE, BACKEND)

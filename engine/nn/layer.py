@@ -19,7 +19,7 @@ class GraphLayer(MessagePassing):
     def __init__(self, channels: int, cached: bool = False, backend: str = "auto") -> None:
         super().__init__(aggr=None)
         self.channels, self.cached = checks.count("channels", channels), cached
-        self.backend = checks.choice("backend", backend, ("auto", "reference"))
+        self.backend = checks.choice("backend", backend, ("auto", "triton", "reference"))
         self._cached_edge_index: Edges | None = None  # under PyG's name, which other code clears
         self._graphs = GraphCache(shared=True)
 
