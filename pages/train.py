@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from engine.api.access import read_only
 from engine.api.catalogue import Run
 from engine.api.runs import active_runs, form_config, get_run, list_runs
 from engine.api.training.queue import submit_with_baseline
 from pages.widgets.common.address import read_address, write_address
+from pages.widgets.common.device import training_note
 from pages.widgets.common.fields import any_refused
 from pages.widgets.common.messages import showing_errors
 from pages.widgets.common.query_params import RUN, adopt_linked_run, read_config
@@ -49,8 +49,7 @@ with settings:
         width="stretch",
     ):
         write_address({RUN: run_id})
-    if read_only():
-        st.caption("This Orrery is read-only.")
+    training_note(config["device"])
     further_settings(config)
 
 active, stored = active_runs(), list_runs(limit=LISTED_RUNS)

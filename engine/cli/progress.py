@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from engine.cli.output import output_to_errors, printable, say
-from engine.figures.captions import score_text
+from engine.figures.captions import device_caption, score_text
 from engine.runs.run import Run
 from engine.training.config import RunConfig
 from engine.training.metrics import metric_title
@@ -24,8 +24,10 @@ QUIET_SECONDS = 1
 def train_in_terminal(config: RunConfig, **facts: Any) -> tuple[Run, bool]:
     """The run, and whether Ctrl-C stopped it."""
     from engine.api.training.train import train_config  # after the checks, which then don't wait for PyTorch
+    from engine.training.devices import choose_device, device_name
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn())
+    device = device_caption(device_name(choose_device(config["device"])))
     console, metric = Console(stderr=True), config.get("metric", "accuracy")
     with Progress(*columns, console=console, transient=True) as bar, first_interrupt() as interrupted:
         task = bar.add_task("Starting", total=1)
@@ -39,7 +41,7 @@ def train_in_terminal(config: RunConfig, **facts: Any) -> tuple[Run, bool]:
             text = f"Epoch {epoch.epoch}: validation {metric_title(metric)} {score_text(metric, epoch.val_score)}"
             if epoch.epoch == 1:
                 bar.reset(task)
-            bar.update(task, description=text, completed=epoch.epoch / config["epochs"])
+            bar.update(task, description=f"{text}, on {device}", completed=epoch.epoch / config["epochs"])
             if not console.is_terminal and (epoch.epoch == 1 or epoch.epoch % 25 == 0 or epoch.seconds > 2):
                 console.print(text, highlight=False)
             return interrupted.is_set()

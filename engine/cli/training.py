@@ -10,7 +10,16 @@ from engine.api.training.resuming import MORE, continuation
 from engine.cli.flags import CodeFlag, JsonFlag, RunArgument, SetFlag, with_flags, with_own_models
 from engine.cli.output import output_to_errors, say
 from engine.cli.progress import INTERRUPTED, train_in_terminal
-from engine.figures.captions import guess_title, named_score, other_scores, percent, run_caption, run_facts, score_text
+from engine.figures.captions import (
+    device_caption,
+    guess_title,
+    named_score,
+    other_scores,
+    percent,
+    run_caption,
+    run_facts,
+    score_text,
+)
 from engine.runs.run import Run
 from engine.tasks.nodes.config import NodeConfig
 
@@ -46,8 +55,9 @@ def _summary(run: Run) -> str:
     if run.best_epoch:
         guess = f"{guess_title(run).lower()} {score_text(run.metric, run.majority_score)}"
         beside = "" if (mlp := mlp_score(run)) is None else f", MLP {score_text(run.metric, mlp)}"
+        device = device_caption(run.provenance.get("device"))
         lines += [
-            f"Best epoch  {run.best_epoch} of {run.epochs}, at {run.seconds_per_epoch:.3g} s an epoch",
+            f"Best epoch  {run.best_epoch} of {run.epochs}, at {run.seconds_per_epoch:.3g} s an epoch on {device}",
             f"Validation  {named_score(run.metric, run.val_score)}",
             f"Test        {named_score(run.metric, run.test_score)} ({guess}{beside})",
             *([f"Also        {also}"] if (also := other_scores(run)) else []),

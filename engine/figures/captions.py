@@ -162,11 +162,16 @@ def curve_title(curve: str, metric: str) -> str:
     return "Loss" if curve == "loss" else metric_heading(metric)
 
 
+def device_caption(name: object) -> str:
+    """From the name in a run's provenance."""
+    return "the CPU" if name == "cpu" else str(name)
+
+
 def run_facts(run: Run) -> list[str]:
     facts = [f"Run {run.run_id} {run.status}", *filter(None, [run.task.protocol(run.config)])]
     if run.best_epoch:
         facts.append(f"best epoch {run.best_epoch} of {run.epochs}")
-        facts.append(f"{duration(run.seconds)} on {run.provenance.get('device')}")
+        facts.append(f"{duration(run.seconds)} on {device_caption(run.provenance.get('device'))}")
     if run.continues:
         after = run.provenance.get("after_epoch")
         facts.append(f"continues run {run.continues} " + (f"after epoch {after}" if after else "from its start"))

@@ -10,16 +10,15 @@ import torch_geometric
 
 import engine
 from engine.training.config import RunConfig
-from engine.training.devices import choose_device
+from engine.training.devices import choose_device, device_name
 from engine.training.loop import Fit, divergence_advice
 
 
 def provenance(config: RunConfig, checksum: str) -> dict[str, Any]:
-    device = choose_device(config["device"])
     versions = {library.__name__: str(library.__version__) for library in (torch, torch_geometric, numpy)}
     return {
         "checksum": checksum,
-        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+        "device": device_name(choose_device(config["device"])),
         "threads": torch.get_num_threads(),
         "versions": {"orrery": engine.__version__, "python": platform.python_version(), **versions},
     }

@@ -5,8 +5,7 @@ import logging
 import sys
 from functools import partial
 from threading import Event
-
-import torch
+from time import monotonic
 
 from engine.errors import OrreryError
 from engine.models.lookup import require_code
@@ -17,8 +16,10 @@ from engine.runs.preparing import prepare
 from engine.runs.store import Store
 from engine.runs.supervisor import NO_WARM_UP, parent_gone
 from engine.runs.task_registry import TASKS
+from engine.runs.worker_device import note_worker_device
 from engine.tasks.job import Job
 from engine.training.config import RunConfig
+from engine.training.devices import choose_device, device_name, free_gpu_memory, has_lost_a_device
 
 POLL_SECONDS = 0.05
 RETRY_SECONDS = 5.0
@@ -47,31 +48,34 @@ def _prepare(config: RunConfig) -> Job:
     return prepare(config)
 
 
-def _free_gpu() -> None:
-    """An idle worker must not keep the memory that a sweep, or someone else, needs."""
-    if torch.cuda.is_initialized():
-        gc.collect()
-        torch.cuda.empty_cache()
-
-
 def serve(closing: Event, warms_up: bool = True) -> None:
-    """Between runs, pay for the imports and the kernels before anyone waits for them."""
+    """Between runs, pay for the imports and the kernels before anyone waits for them.
+
+    It ends if a GPU that has worked fails, since only a new process may be able to use it again.
+    """
     cold = [config for task in TASKS.values() for config in task.warm_ups()] if warms_up else []
+    note_due = monotonic()
     while not closing.is_set():
         try:
             with Store() as store:
                 while not closing.is_set():
-                    if train_next(store, closing):
-                        _free_gpu()
-                    elif cold:
+                    if monotonic() >= note_due:
+                        note_worker_device(device_name(choose_device("auto")))
+                        note_due = monotonic() + RETRY_SECONDS
+                    if not train_next(store, closing):
+                        if not cold:
+                            closing.wait(POLL_SECONDS)
+                            continue
                         train_detached(cold.pop(0))
-                        _free_gpu()
-                    else:
-                        closing.wait(POLL_SECONDS)
+                    free_gpu_memory()
+                    if has_lost_a_device():
+                        return
         except OrreryError as error:
             logging.error("%s", error)
             closing.wait(RETRY_SECONDS)
 
 
 if __name__ == "__main__":
+    gc.freeze()  # or each collection after a run would walk all of PyTorch
     serve(parent_gone(), NO_WARM_UP not in sys.argv)
+    note_worker_device(None)

@@ -1,17 +1,26 @@
-"""Choose the device that a run trains on."""
+"""Choose the device that a run trains on. Each card is tried on its own, and one that failed is tried again later."""
 
+import gc
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cache
+from time import monotonic
 
 import torch
 
 from engine.errors import OrreryError, describe
 
+CPU = torch.device("cpu")
+RETRY_SECONDS = 30.0
+
+_trials: dict[str, tuple[str | None, float]] = {}  # by device: its fault, and when it was tried
+
 
 def choose_device(name: str) -> torch.device:
+    """`auto` and `cuda` take a card that works, and name it by its number."""
     if name == "auto":
-        return torch.device("cuda" if has_usable_gpu() else "cpu")
+        return next((torch.device("cuda", card) for card in _working_cards()), CPU)
     device = torch.device(name)
     present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}[device.type]
     if (device.index or 0) >= present:
@@ -19,31 +28,71 @@ def choose_device(name: str) -> torch.device:
             f"device is {name}, but PyTorch {torch.__version__} finds {present or 'no'} {device.type.upper()} "
             f"device{'s' * (present > 1)} here. Use device cpu, or auto."
         )
-    if device.type != "cpu" and (fault := device_fault(name)):
+    if name == "cuda":
+        device = torch.device("cuda", next(_working_cards(), 0))
+    if device.type != "cpu" and (fault := device_fault(str(device))):
         raise OrreryError(f"PyTorch {torch.__version__} cannot train on {name}. {fault} Use device cpu, or auto.")
     return device
 
 
+def device_name(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+
+
 def cards_for(names: Collection[str]) -> list[int]:
-    """The GPUs that runs with these devices would train on."""
-    present = range(torch.cuda.device_count())
-    if "cuda" in names or ("auto" in names and has_usable_gpu()):
-        return list(present)
-    return [card for card in present if f"cuda:{card}" in names]
+    """The GPUs that work, among those that runs with these devices may train on."""
+    if "cuda" in names or "auto" in names:
+        return sorted(_working_cards())
+    return [card for card in present_cards() if f"cuda:{card}" in names and not device_fault(f"cuda:{card}")]
 
 
-@cache
-def has_usable_gpu() -> bool:
-    """A card may be present and yet too old for this build of PyTorch."""
-    if not torch.cuda.is_available():
-        return False
-    if fault := device_fault("cuda"):
-        logging.getLogger("orrery").warning("Warning: the GPU does not work, so runs train on the CPU. %s", fault)
-    return not fault
+def present_cards() -> range:
+    return range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
 
 
-@cache
 def device_fault(name: str) -> str | None:
+    """Why a device cannot train. It may be too old for this build of PyTorch, or only full for now."""
+    if name not in _trials or (_trials[name][0] and monotonic() - _trials[name][1] >= RETRY_SECONDS):
+        _trials[name] = _try_training(name), monotonic()
+    return _trials[name][0]
+
+
+def has_lost_a_device() -> bool:
+    """Try again each device that has worked. After some faults, CUDA refuses all further work of the process."""
+    worked = [name for name, (fault, _) in list(_trials.items()) if not fault]
+    _trials.update({name: (_try_training(name), monotonic()) for name in worked})
+    return any(_trials[name][0] for name in worked)
+
+
+def free_gpu_memory() -> None:
+    """An idle process must not keep the memory that a sweep, or someone else, needs."""
+    if torch.cuda.is_initialized():
+        gc.collect()
+        with suppress(RuntimeError):  # of a card that has failed
+            torch.cuda.empty_cache()
+
+
+def _working_cards() -> Iterator[int]:
+    """First the current one, which a sweep sets for each worker. A trial takes memory, so none is made in advance."""
+    current = 0
+    if torch.cuda.is_initialized():
+        with suppress(RuntimeError):
+            current = torch.cuda.current_device()
+    for card in sorted(present_cards(), key=lambda card: card != current):
+        if fault := device_fault(f"cuda:{card}"):
+            _warn_of(card, fault)
+        else:
+            yield card
+
+
+@cache
+def _warn_of(card: int, fault: str) -> None:
+    logging.getLogger("orrery").warning(
+        "Warning: cuda:%d does not work for now, so runs take another GPU, or else train on the CPU. %s", card, fault
+    )
+
+
+def _try_training(name: str) -> str | None:
     """What goes wrong in one step of training there, with the operations that the reference path is made of."""
     try:
         with torch.inference_mode(False), torch.enable_grad():
@@ -53,4 +102,9 @@ def device_fault(name: str) -> str | None:
             torch.optim.Adam([weight], fused=True).step()
             return None if summed.tolist() == [[0, 0], [0, 2]] else "A small product came out wrong."
     except Exception as error:  # a driver's faults come as several types
-        return describe(error).splitlines()[0].split(". ")[0].rstrip(".") + "."  # PyTorch's run on for pages
+        return first_sentence(error)
+
+
+def first_sentence(error: Exception) -> str:
+    """PyTorch's errors about a device run on for pages."""
+    return describe(error).splitlines()[0].split(". ")[0].rstrip(".") + "."

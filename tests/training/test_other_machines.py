@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from threading import Event
 from unittest.mock import Mock
 
 import numba
@@ -12,19 +13,22 @@ import torch
 
 import engine
 from engine.api.runs import get_history
+from engine.api.training import machine
+from engine.api.training.queue import planned_device
 from engine.backends import registry
 from engine.backends.numba import products, upwind
 from engine.backends.numba.kernels import launch, pointwise
 from engine.backends.numba.kernels.upwind_gradients import step_gradients
 from engine.experiments.pool import LocalPool
-from engine.runs import supervisor
+from engine.runs import supervisor, worker
 from engine.training import devices
 from tests.processes import orrery, wait_for
 
 
 @pytest.fixture(autouse=True)
-def as_if_just_started():
-    found_once = (registry.kernel_fault, devices.has_usable_gpu, devices.device_fault, launch._warn_of_cache)
+def as_if_just_started(monkeypatch):
+    found_once = (registry.kernel_fault, devices._warn_of, launch._warn_of_cache)
+    monkeypatch.setattr(devices, "_trials", {})
     for function in found_once:
         function.cache_clear()
     yield
@@ -99,14 +103,14 @@ def unusable_gpu(monkeypatch):
     if torch.cuda.is_available():
         pytest.skip("this machine's GPU is real")
     monkeypatch.setattr(devices, "torch", Mock(wraps=torch, __version__=torch.__version__))
-    devices.torch.cuda = Mock(is_available=lambda: True, device_count=lambda: 2)
+    devices.torch.cuda = Mock(is_available=lambda: True, device_count=lambda: 2, is_initialized=lambda: False)
     devices.torch.backends = Mock(mps=Mock(is_available=lambda: True))
 
 
 def test_auto_leaves_a_gpu_that_cannot_train(unusable_gpu, caplog):
     assert curve() == curve() == curve(device="cpu")
-    (told,) = warnings(caplog)
-    assert "train on the CPU" in told
+    first, second = warnings(caplog)
+    assert "cuda:0" in first and "cuda:1" in second and "train on the CPU" in second
 
 
 @pytest.mark.parametrize("device", ["cuda", "cuda:1", "mps"])
@@ -120,9 +124,50 @@ def test_the_trial_of_a_device_passes_on_one_that_works():
     assert devices.device_fault("cpu") is None
 
 
-def test_a_sweep_has_one_process_for_each_card_that_it_names(unusable_gpu):
-    assert [LocalPool(None, 9, names).size for names in (["cuda:1"], ["cuda:0", "cuda:1"], ["cuda"])] == [1, 2, 2]
-    assert devices.cards_for(["auto", "cpu"]) == []
+@pytest.fixture
+def faults(unusable_gpu, monkeypatch):
+    """Of three cards, the first is full."""
+    found = {"cuda:0": "CUDA error: out of memory."}
+    devices.torch.cuda.device_count, devices.torch.cuda.get_device_name = lambda: 3, lambda card: f"Card {card.index}"
+    monkeypatch.setattr(devices, "_try_training", Mock(side_effect=found.get))
+    return found
+
+
+def test_a_fault_turns_off_one_card_for_a_while(faults, monkeypatch, caplog):
+    assert devices.choose_device("auto") == devices.choose_device("cuda") == torch.device("cuda:1")
+    faults.clear()
+    assert devices.choose_device("auto").index == 1 and devices._try_training.call_count == 2
+    monkeypatch.setattr(devices, "RETRY_SECONDS", 0)
+    assert devices.choose_device("auto").index == 0 and len(warnings(caplog)) == 1
+
+
+def test_a_sweeps_worker_keeps_to_the_card_that_it_was_given(faults):
+    devices.torch.cuda.is_initialized, devices.torch.cuda.current_device = lambda: True, lambda: 2
+    assert devices.choose_device("auto").index == 2
+
+
+def test_a_sweep_has_one_process_for_each_working_card_that_it_names(faults):
+    assert [LocalPool(None, 9, names).size for names in (["cuda:1"], ["cuda:0", "cuda:1"], ["cuda"])] == [1, 1, 2]
+    assert devices.cards_for(["auto", "cpu"]) == [1, 2] and devices.cards_for(["cpu"]) == []
+
+
+def test_the_worker_names_its_card_and_ends_when_it_loses_it(faults, monkeypatch):
+    assert planned_device("auto") is None
+    runs = [lambda: None, lambda: faults.update({"cuda:1": "CUDA error: an illegal memory access."})]
+    monkeypatch.setattr(worker, "train_next", lambda *_: runs.pop(0)() or True)
+    worker.serve(Event(), warms_up=False)
+    assert not runs and [planned_device(choice) for choice in ("auto", "cuda", "cpu")] == ["Card 1", "Card 1", "cpu"]
+
+
+def test_the_doctor_tries_triton_on_each_card_that_works(faults, monkeypatch):
+    monkeypatch.setattr(machine, "_training_fault", lambda *_: None)
+    monkeypatch.setattr(machine, "find_spec", lambda _: True)
+    monkeypatch.setattr(machine, "backend_spec", Mock())
+    monkeypatch.setattr(machine, "triton_fault", lambda card: "It differs." if card.index == 2 else None)
+    found = machine.check_machine()
+    assert found.device == "Card 1" and found.paths["cuda:1, Triton"] is None
+    failed = {path: fault for path, fault in found.paths.items() if fault}
+    assert failed == {"cuda:0, reference": faults["cuda:0"], "cuda:2, Triton": "It differs."}
 
 
 def test_a_worker_that_dies_is_replaced_by_one_that_skips_the_warm_up(tmp_path, monkeypatch):

@@ -3,16 +3,17 @@
 import platform
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
 
 import torch
 
 import engine
-from engine.backends.registry import kernel_fault
+from engine.backends.registry import REFERENCE, backend_spec, kernel_fault, triton_fault
 from engine.runs.detached import train_detached
 from engine.tasks.nodes.config import NodeConfig
-from engine.training.devices import choose_device, device_fault
+from engine.training.devices import choose_device, device_fault, device_name, present_cards
 
-LIBRARIES = ("torch", "torch-geometric", "numba", "numpy", "scipy", "streamlit")
+LIBRARIES = ("torch", "torch-geometric", "numba", "triton", "numpy", "scipy", "streamlit")
 _TINY = {"dataset": "karate", "model": "mix-ad", "layers": 2, "hidden": 16, "epochs": 10, "dropout": 0}
 
 
@@ -29,16 +30,17 @@ def check_machine() -> Machine:
     device = choose_device("auto")
     paths = {"cpu, reference": _training_fault("cpu", "reference")}
     paths["cpu, fused"] = kernel_fault() or _training_fault("cpu", "fused")
-    if torch.cuda.is_available():
-        for backend in ("reference", "fused"):
-            paths[f"cuda, {backend}"] = device_fault("cuda") or _training_fault("cuda", backend)
+    for card in (f"cuda:{number}" for number in present_cards()):
+        paths[f"{card}, reference"] = device_fault(card) or _training_fault(card, "reference")
+        if find_spec("triton") and not device_fault(card):  # on Windows, PyTorch comes without it
+            paths[f"{card}, Triton"] = triton_fault(torch.device(card)) or _training_fault(card, "fused")
     if torch.backends.mps.is_available():
         paths["mps, reference"] = _training_fault("mps", "reference")
     own = {"orrery": engine.__version__, "python": platform.python_version()}
     return Machine(
         own | {name: _version(name) for name in LIBRARIES},
-        torch.cuda.get_device_name(device) if device.type == "cuda" else f"cpu ({platform.machine()})",
-        "fused" if device.type == "cpu" and not kernel_fault() else "reference",
+        device_name(device) if device.type == "cuda" else f"cpu ({platform.machine()})",
+        "reference" if backend_spec("auto", device) is REFERENCE else "fused",
         torch.get_num_threads(),
         paths,
     )

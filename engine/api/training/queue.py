@@ -13,6 +13,7 @@ from engine.options import Settings
 from engine.runs.store import new_run_id
 from engine.runs.supervisor import supervised_worker
 from engine.runs.task_registry import task_of
+from engine.runs.worker_device import worker_device
 from engine.tasks.nodes.config import NodeConfig
 from engine.training.config import RunConfig
 from engine.training.functions import functions_in
@@ -23,6 +24,12 @@ DEEP = 64
 def serving_queue() -> AbstractContextManager[None]:
     """A block in which queued runs get trained, unless this Orrery is read-only."""
     return nullcontext() if read_only() else supervised_worker()
+
+
+def planned_device(choice: str) -> str | None:
+    """The name of the device that a queued run with this option would train on, or None until the worker has said."""
+    found = worker_device()
+    return found if choice == "auto" or (choice == "cuda" and found != "cpu") else choice
 
 
 def submit(config: RunConfig, progress: Progress | None = None, **facts: Any) -> str:

@@ -12,6 +12,7 @@ from engine.api.training.queue import submit_unless_active
 from engine.errors import OrreryError
 from pages.widgets.common.address import read_address, write_address
 from pages.widgets.common.controls import ConfigControls
+from pages.widgets.common.device import training_note
 from pages.widgets.common.links import write_link
 from pages.widgets.common.messages import escape_markdown, show_error
 from pages.widgets.common.query_params import RUN, link_settings, linked_settings
@@ -37,8 +38,7 @@ def mesh_form() -> MeshConfig:
     start = partial(submit_unless_active, config)
     if run_id := submit("Train", "train", start, config, icon=":material/play_arrow:", width="stretch"):
         write_address({RUN: run_id})
-    if read_only():
-        st.caption("This Orrery is read-only.")
+    training_note(config["device"])
     with st.expander("More options"):
         for name in config:
             if name not in _UP_FRONT:

@@ -8,7 +8,7 @@ from engine.api.access import read_only
 from engine.api.catalogue import Run
 from engine.api.runs import active_runs
 from engine.api.training.queue import stop
-from engine.figures.captions import duration, run_title
+from engine.figures.captions import device_caption, duration, run_title
 from pages.widgets.common.messages import escape_markdown, showing_errors
 from pages.widgets.common.submit import single_click
 
@@ -49,6 +49,8 @@ def run_progress(run: Run) -> None:
         state = "starting" if run.status != "queued" else "queued"
         if run.status == "queued" and not run.task.can_train(run.config):
             state = "waiting for an app that offers this model"
+    if device := run.provenance.get("device"):
+        state += f", on {device_caption(device)}"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(run.epochs / most if most else 0.0, escape_markdown(f"{run_title(run)}: {state}"))
         st.button(
