@@ -7,6 +7,7 @@ from pathlib import Path
 from engine.errors import OrreryError
 
 LAST_EPOCH = "last-epoch.pt"  # in a run's folder, beside its arrays
+READ_ONLY_VARIABLE = "ORRERY_READ_ONLY"
 
 
 class UnwritableError(OrreryError):
@@ -20,6 +21,10 @@ def home_path() -> Path:
     from platformdirs import user_data_path
 
     return user_data_path("orrery", appauthor=False)
+
+
+def read_only() -> bool:
+    return os.environ.get(READ_ONLY_VARIABLE) == "1"
 
 
 def app_folder() -> Path:

@@ -63,7 +63,8 @@ def trace_flow(
 ) -> Flow:
     """Of the layers that have a `flux`. None is the channel that moves the most mass in the region."""
     layers = [part for part in model.modules() if isinstance(part, GraphLayer) and hasattr(part, "flux")]
-    listed = graph_of(graph, torch.float32)  # in the order that the layers have them, from low to high
+    links = Data(edge_index=graph.edge_index.cpu(), num_nodes=graph.num_nodes)
+    listed = graph_of(links, torch.float32)  # in the order that the layers have them, from low to high
     nodes = torch.from_numpy(region.sample.nodes).long()
     low, high = nodes[torch.from_numpy(region.sample.edges).long()].T
     edges = torch.searchsorted(listed.source * listed.size + listed.target, low * listed.size + high)
@@ -72,8 +73,8 @@ def trace_flow(
     def watch(layer: Any, given: tuple[Any, ...]) -> None:
         if progress:
             progress(f"Following the flow: layer {len(flux) + 1} of {len(layers)}", len(flux) / len(layers))
-        values.append(given[0][nodes])
-        flux.append(layer.flux(given[1], given[0])[edges])
+        values.append(given[0][nodes].cpu())
+        flux.append(layer.flux(given[1], given[0])[edges].cpu())
 
     with ExitStack() as hooks:
         for layer in layers:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from engine.analysis.lanczos import quadrature, random_signs
 from engine.data.files import Progress
 from engine.dynamics.matrices import frequency_operator, in_torch
 from engine.probe.forward_pass import ForwardPass
+from engine.probe.offloading import Work, offloaded
 from engine.probe.sums import in_pieces, length, row_sums
 
 BANDS = 20
@@ -30,11 +32,15 @@ class Frequencies:
 def frequencies(
     forward_pass: ForwardPass, progress: Progress | None = None, exact_nodes: int | None = None
 ) -> Frequencies:
+    return forward_pass.where_faster(lambda twin: _frequencies(twin, progress, exact_nodes), Work.of_measures)
+
+
+def _frequencies(forward_pass: ForwardPass, progress: Progress | None, exact_nodes: int | None) -> Frequencies:
     operator, size = frequency_operator(forward_pass.data), forward_pass.data.num_nodes
     if progress:
         progress("Solving for the graph's frequencies", 0)
     bands = (_Exact if size <= (exact_nodes or spectrum.MAX_EXACT_NODES) else _Estimated)(operator)
-    multiplier, shares, means = in_torch(operator.astype(np.float32)), [], []
+    multiplier, shares, means = in_torch(operator.astype(np.float32)).to(forward_pass.device), [], []
 
     def record(state: Tensor) -> None:
         is_split = 0 < (norm := length(state[:size])) < math.inf
@@ -48,12 +54,20 @@ def frequencies(
 
 class _Exact:
     def __init__(self, operator: csr_array) -> None:
-        values, vectors = np.linalg.eigh(operator.toarray())  # SciPy's would hold the GIL
+        values, vectors = offloaded(partial(_eigenpairs, operator.toarray()), Work.of_eigenvalues(operator.shape[0]))
         self._band = np.digitize(values + 1e-9, EDGES[1:-1])  # so that rounding never parts a repeated eigenvalue
         self._vectors = torch.from_numpy(vectors).float()
 
     def __call__(self, x: Tensor) -> np.ndarray:
-        return np.bincount(self._band, (self._vectors.T @ x).square().sum(dim=1).numpy(), BANDS)
+        self._vectors = self._vectors.to(x.device)
+        return np.bincount(self._band, (self._vectors.T @ x).square().sum(dim=1).cpu().numpy(), BANDS)
+
+
+def _eigenpairs(matrix: np.ndarray, device: torch.device) -> tuple[np.ndarray, np.ndarray]:
+    if device.type == "cpu":
+        return np.linalg.eigh(matrix)  # SciPy's would hold the GIL
+    values, vectors = torch.linalg.eigh(torch.from_numpy(matrix).to(device))
+    return values.cpu().numpy(), vectors.cpu().numpy()
 
 
 class _Estimated:
@@ -64,6 +78,7 @@ class _Estimated:
 
     def __call__(self, x: Tensor) -> np.ndarray:
         if x.shape[1] > CHANNEL_MIXES:
-            x = x @ torch.from_numpy(random_signs(x.shape[1], CHANNEL_MIXES)).float()
-        below = quadrature(self._operator, x.double().numpy(), STEPS).below(np.r_[-np.inf, EDGES[1:-1] - 1e-9, np.inf])
+            x = x @ torch.from_numpy(random_signs(x.shape[1], CHANNEL_MIXES)).to(x)
+        found = quadrature(self._operator, x.cpu().double().numpy(), STEPS, x.device)
+        below = found.below(np.r_[-np.inf, EDGES[1:-1] - 1e-9, np.inf])
         return np.diff(below) / below[-1]

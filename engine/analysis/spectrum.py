@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import torch
 from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.sparse.linalg import cg, splu
@@ -13,6 +14,7 @@ from engine.analysis.lanczos import Quadrature, quadrature, random_signs, vector
 from engine.data.files import Progress
 from engine.dynamics.matrices import adjacency, laplacian
 from engine.dynamics.neighbourhoods import components
+from engine.probe.offloading import Work, offloaded
 
 MAX_EXACT_NODES = 4000
 MAX_SCHUR_NODES = 200
@@ -83,10 +85,17 @@ def _eigenvalues(matrix: csr_array, parts: list[np.ndarray]) -> np.ndarray:
     """One component at a time, since the cost is cubic. SciPy's solver would hold the GIL, and stall the server."""
     dense, found = matrix.toarray(), []
     for nodes in parts:
-        values = np.linalg.eigvalsh(dense[np.ix_(nodes, nodes)])
+        values = offloaded(partial(_dense_eigenvalues, dense[np.ix_(nodes, nodes)]), Work.of_eigenvalues(len(nodes)))
         values[abs(values).argmin()] = 0
         found.append(values)
     return np.sort(np.concatenate(found))
+
+
+def _dense_eigenvalues(matrix: np.ndarray, device: torch.device) -> np.ndarray:
+    if device.type == "cpu":
+        return np.linalg.eigvalsh(matrix)
+    values: np.ndarray = torch.linalg.eigvalsh(torch.from_numpy(matrix).to(device)).cpu().numpy()
+    return values
 
 
 def _density(matrix: csr_array) -> Quadrature:

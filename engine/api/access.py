@@ -3,13 +3,10 @@
 import os
 
 from engine.errors import OrreryError
+from engine.home import READ_ONLY_VARIABLE as READ_ONLY_VARIABLE
+from engine.home import read_only as read_only
 
-READ_ONLY_VARIABLE = "ORRERY_READ_ONLY"
 PUBLIC_VARIABLE = "ORRERY_PUBLIC"  # set when the server listens beyond loopback
-
-
-def read_only() -> bool:
-    return os.environ.get(READ_ONLY_VARIABLE) == "1"
 
 
 def may_name_paths() -> bool:

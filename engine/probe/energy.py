@@ -6,7 +6,7 @@ from torch.nn.functional import normalize
 
 from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
-from engine.probe.sums import row_sums
+from engine.probe.sums import row_sums, values_at_once
 
 VALUES_AT_ONCE = 1 << 19  # bounds the edge-sized temporaries
 
@@ -28,7 +28,7 @@ def cosine_distance(graph: Graph, x: Tensor) -> float | None:
 
 def signed_energy(signed: SignedGraph, x: Tensor) -> float:
     """tr(xᵀL_c x) / nodes = Σ â_ij ‖x_i − x_j‖² / nodes over the edges, with L_c = diag(Â_c 1) − Â_c."""
-    degree = signed.propagate(torch.ones(len(x), 1, dtype=torch.float64))
+    degree = signed.propagate(x.new_ones(len(x), 1, dtype=torch.float64))
     parts = map(Tensor.double, _parts(signed.graph, x))
     return sum(float((part * (degree * part - signed.propagate(part))).sum()) for part in parts) / len(x)
 
@@ -45,11 +45,11 @@ def mass(graph: Graph, x: Tensor) -> float:
 
 def _squared_steps(graph: Graph, x: Tensor) -> Tensor:
     """‖x_i − x_j‖² for each edge."""
-    edges = max(VALUES_AT_ONCE // x.shape[1], 1)
+    edges = max(values_at_once(x, VALUES_AT_ONCE) // x.shape[1], 1)
     pairs = zip(graph.source.split(edges), graph.target.split(edges), strict=True)
     lengths = [x.index_select(0, first).sub_(x.index_select(0, second)).norm(dim=1) for first, second in pairs]
     return torch.cat(lengths).double().square()
 
 
 def _parts(graph: Graph, x: Tensor) -> tuple[Tensor, ...]:
-    return x.split(max(VALUES_AT_ONCE // (len(graph.source) + 1), 8), dim=1)
+    return x.split(max(values_at_once(x, VALUES_AT_ONCE) // (len(graph.source) + 1), 8), dim=1)

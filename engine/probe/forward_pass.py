@@ -1,10 +1,10 @@
 """What the measures look at: any model's pass over a graph, live or recorded."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -16,8 +16,12 @@ from engine.dynamics.signed import SignedGraph
 from engine.models.labels import wiring_of
 from engine.options import Settings
 from engine.probe.capture import Capture
+from engine.probe.offloading import Work, offloaded
 from engine.probe.probe import Probe
 from engine.probe.state_tracer import State
+from engine.training.devices import CPU
+
+T = TypeVar("T")
 
 Watch = Callable[[Tensor], None]
 """Called with the node states before the first layer and after each one. Rows for added CNs come last."""
@@ -41,12 +45,16 @@ class ForwardPass:
     # Each of these may cost a pass, and gives an empty list if it is unknown.
     edgeless_spreads: Callable[[], Sequence[float | None]] = list  # each layer's, by the same weights without edges
     sensitivity: Callable[[], Sequence[float]] = list  # by distance
+    device: torch.device = CPU  # of the states that it shows, and of `graph` and `signed`. All else is on the CPU
+    rebuilt_on: Callable[[torch.device], "ForwardPass"] | None = None  # without it, all stays on `device`
+    channels: int = 0
 
     @classmethod
     def of_model(cls, model: nn.Module, graph: Data, data: Data, settings: Settings) -> "ForwardPass":
         """Of a model that is called with `graph`. Nothing is computed until it is asked for."""
-        passes, wiring = _Passes(Probe(model, lambda: model(graph), data, metric=settings["metric"])), wiring_of(model)
-        signed = wiring.eval()(graph_of(data, graph.x.dtype)) if wiring else None
+        device, wiring = graph.x.device, wiring_of(model)
+        passes = _Passes(Probe(model, lambda: model(graph), data, metric=settings["metric"], device=device))
+        signed = wiring.eval()(_graph_on(device, data, graph.x.dtype)) if wiring else None
         return cls(
             data=data,
             depth=settings["layers"],
@@ -59,6 +67,8 @@ class ForwardPass:
             metric=settings["metric"],
             edgeless_spreads=passes.probe.edgeless_spreads,
             sensitivity=lambda: passes.probe.differentiate(lambda _: None, gradients=False).sensitivity,
+            device=device,
+            channels=settings.get("hidden", 0),
         )
 
     @classmethod
@@ -94,24 +104,42 @@ class ForwardPass:
 
     @cached_property
     def graph(self) -> Graph:
-        return graph_of(self.data, torch.float64)
+        return _graph_on(self.device, self.data, torch.float64)
+
+    def where_faster(self, compute: Callable[["ForwardPass"], T], work: Callable[[int, int, int], Work]) -> T:
+        """What `compute` gives for this pass, or for its twin on a GPU, which lasts only for the call."""
+        if (rebuilt_on := self.rebuilt_on) is None:
+            return compute(self)
+        return offloaded(
+            lambda device: compute(self if device == CPU else rebuilt_on(device)),
+            work(self.data.num_nodes, self.channels, self.depth),
+        )
 
     @torch.no_grad()
     def walk(self, watch: Watch, progress: Progress | None = None, doing: str = "") -> Tensor | None:
-        layers = count()
+        """If a GPU fails on the way, the CPU shows the remaining layers."""
+        shown = 0
 
-        def reporting(state: Tensor) -> None:
-            if progress:
-                progress(f"{doing}: layer {(layer := next(layers))} of {self.depth}", layer / (self.depth + 1))
-            watch(state)
+        def reporting(layers: Iterator[int], state: Tensor) -> None:
+            nonlocal shown
+            if next(layers) == shown:
+                if progress:
+                    progress(f"{doing}: layer {shown} of {self.depth}", shown / (self.depth + 1))
+                watch(state.to(self.device))
+                shown += 1
 
-        return self.run(reporting)
+        return self.where_faster(lambda twin: twin.run(partial(reporting, count())), Work.of_pass)
 
     def state_at(self, layer: int) -> Tensor:
         """No other layer's states are kept."""
         layers, kept = count(), list[Tensor]()
         self.walk(lambda state: kept.append(state.clone()) if next(layers) == layer else None)
         return kept[0]
+
+
+def _graph_on(device: torch.device, data: Data, dtype: torch.dtype) -> Graph:
+    graph = graph_of(data, dtype)
+    return Graph(*(part.to(device) for part in (graph.source, graph.target, graph.weight, graph.degree)))
 
 
 class _Passes:

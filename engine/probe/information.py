@@ -30,7 +30,7 @@ def probe_logits(x: Tensor, y: Tensor, fitted: Tensor, scored: Tensor, classes: 
     rows, on each label as ±1, or on the targets themselves."""
     known, asked = _standardised(x.index_select(0, fitted), x.index_select(0, scored))
     targets = one_hot(y[fitted], classes).double() if target_kind(y) == "classes" else _filled(y[fitted])
-    means, penalty = targets.mean(dim=0), RIDGE * torch.eye(min(known.shape))
+    means, penalty = targets.mean(dim=0), RIDGE * torch.eye(min(known.shape), device=x.device)
     if len(known) > known.shape[1]:
         weights = torch.linalg.solve(known.T @ known + penalty, known.T @ (targets - means))
     else:  # the same weights, from the smaller system

@@ -14,6 +14,7 @@ from engine.dynamics.graph import Graph
 from engine.dynamics.matrices import adjacency, normalized
 from engine.probe import energy, information
 from engine.probe.forward_pass import ForwardPass
+from engine.probe.offloading import Work
 from engine.probe.signs import Scale, Scores, collapse_layer, line_layer
 from engine.probe.spread import Spread
 from engine.probe.sums import length
@@ -59,6 +60,10 @@ class Measures:
 
 
 def measure(forward_pass: ForwardPass, progress: Progress | None = None) -> Measures:
+    return forward_pass.where_faster(lambda twin: _measure(twin, progress), Work.of_measures)
+
+
+def _measure(forward_pass: ForwardPass, progress: Progress | None) -> Measures:
     if progress:
         progress("Measuring the gradients", 0)
     norms, meter, spread = forward_pass.gradient_norms(), _Meter(forward_pass), Spread(forward_pass.data)
@@ -89,7 +94,9 @@ def measure(forward_pass: ForwardPass, progress: Progress | None = None) -> Meas
 
 def measure_last(forward_pass: ForwardPass) -> LayerMeasures:
     """The last layer alone, without its gradient."""
-    return _Meter(forward_pass).read(forward_pass.depth, forward_pass.state_at(forward_pass.depth))
+    return forward_pass.where_faster(
+        lambda twin: _Meter(twin).read(twin.depth, twin.state_at(twin.depth)), Work.of_pass
+    )
 
 
 class _Meter:
@@ -104,7 +111,7 @@ class _Meter:
         self.labelled = bool(len(self.training) and len(self.validation))
         self.metric, self.outputs = METRICS[forward_pass.metric], len(data.class_names)
 
-        edges = _some(torch.arange(len(graph.source)), MAX_EDGES)
+        edges = _some(torch.arange(len(graph.source)), MAX_EDGES).to(forward_pass.device)
         self.ends, places = torch.stack([graph.source[edges], graph.target[edges]]).unique(return_inverse=True)
         self.edges = Graph(places[0], places[1], graph.weight[edges], graph.degree[self.ends])
         self.energy_factor = len(graph.source) / max(len(edges), 1) * len(self.ends) / graph.size
@@ -119,7 +126,7 @@ class _Meter:
         norm = (whole if len(x) == len(state) else length(x)) / len(x) ** 0.5
         values: dict[str, float | None] = {
             "norm": norm,
-            "effective_rank": information.effective_rank(x.index_select(0, self.nodes)),
+            "effective_rank": information.effective_rank(x.index_select(0, self.nodes.to(x.device))),
         }
         at_ends = x.index_select(0, self.ends)
         raw = self.energy_factor * energy.dirichlet_energy(self.edges, at_ends) if len(at_ends) else 0.0
@@ -130,7 +137,7 @@ class _Meter:
             guesses, labels = self.probe(x), self.labels[self.validation]
             values["probe_score"] = self.metric.score(guesses, labels)
             if self.has_classes:
-                values["class_separation"] = information.class_separation(x[self.validation], labels)
+                values["class_separation"] = information.class_separation(x[self.validation], labels.to(x.device))
                 values["probe_accuracy"] = accuracy(guesses, labels)
         if forward_pass.has_mass:
             values["mass"] = energy.mass(forward_pass.graph, x)
@@ -140,7 +147,8 @@ class _Meter:
         return LayerMeasures(layer=layer, **values)
 
     def probe(self, x: Tensor) -> Tensor:
-        return information.probe_logits(x, self.labels, self.training, self.validation, self.outputs)
+        labels, training, validation = (part.to(x.device) for part in (self.labels, self.training, self.validation))
+        return information.probe_logits(x, labels, training, validation, self.outputs).cpu()
 
     def score(self, outputs: Tensor) -> float:
         """From the validation nodes' outputs."""

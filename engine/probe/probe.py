@@ -23,6 +23,7 @@ from engine.probe.reach import sensitivity_by_distance
 from engine.probe.spread import Spread
 from engine.probe.state_tracer import MarkFollower, State, Tracer, node_features
 from engine.probe.sums import length
+from engine.training.devices import CPU
 from engine.training.losses import default_loss
 
 Keep = Callable[[State], None]
@@ -43,7 +44,8 @@ class Derivatives(NamedTuple):
 class Probe:
     """The states are those that the model marks. Without marks, or with `layers`, they are traced from its modules.
 
-    `forward` passes the graph through the model. `graph` is in Orrery's form, and on the CPU.
+    `forward` passes the graph through the model. `graph` is in Orrery's form, and on the CPU. Marked states are
+    shown, and gradients measured, on `device`.
     """
 
     def __init__(
@@ -53,10 +55,11 @@ class Probe:
         graph: Data,
         layers: Sequence[str] | None = None,
         metric: str = "accuracy",
+        device: torch.device = CPU,
     ) -> None:
         self._model, self._forward, self._graph, self._metric = model, forward, graph, metric
         self._names = [layers] if isinstance(layers, str) else layers
-        self._lock = RLock()
+        self._device, self._lock = device, RLock()
 
     def run(self, keep: Keep) -> Tensor | None:
         """Show each state to `keep`, and give the outputs if there is one for each class or target."""
@@ -106,7 +109,9 @@ class Probe:
             count += 1
             keep(state)
 
-        follower = Tracer(nodes, counting, self._traced) if self._traced else MarkFollower(nodes, counting)
+        follower = (
+            Tracer(nodes, counting, self._traced) if self._traced else MarkFollower(nodes, counting, self._device)
+        )
         with follower.following():
             returned = self._forward()
         if count < 2 and self._traced:
@@ -120,7 +125,7 @@ class Probe:
         norms, mask = list[float | None]([None] * len(edges)), self._graph.train_mask
 
         def note(layer: int, place: int, gradients: Sequence[Tensor | None]) -> None:
-            norms[layer] = None if (gradient := gradients[place]) is None else length(gradient.cpu())
+            norms[layer] = None if (gradient := gradients[place]) is None else length(gradient.to(self._device))
 
         later = {layer: edge for layer, edge in enumerate(edges) if layer and edge}
         hooks = [edge.node.register_prehook(partial(note, layer, edge.output_nr)) for layer, edge in later.items()]

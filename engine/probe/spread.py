@@ -28,11 +28,11 @@ class Spread:
 
     def __call__(self, state: Tensor) -> float | None:
         """Zero vectors have no direction, and are left out. A single channel has none either."""
-        x = state.detach().index_select(0, self._nodes)
+        x = state.detach().index_select(0, self._nodes.to(state.device))
         sizes = x.abs().amax(dim=1)
         if x.shape[1] < 2 or not sizes.isfinite().all():
             return None
-        x, parts = normalize(x[sizes > 0] / sizes[sizes > 0, None]), self._parts[sizes > 0]
+        x, parts = normalize(x[sizes > 0] / sizes[sizes > 0, None]), self._parts.to(x.device)[sizes > 0]
         counts = parts.bincount()
         if not (paired := counts[parts] > 1).any():
             return None

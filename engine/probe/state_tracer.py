@@ -27,7 +27,7 @@ from engine.nn.marks import listening
 @dataclass(frozen=True)
 class State:
     name: str  # of the layer that it comes from
-    values: Tensor  # [nodes, channels], on the CPU. The model may go on to change them in place
+    values: Tensor  # [nodes, channels], on the probe's device. The model may go on to change them in place
     edge: GradientEdge | None  # its place in the backward pass
 
 
@@ -58,9 +58,9 @@ class _Level:
 class MarkFollower:
     """For a model that marks its states, which need no tracing. Rows beyond the graph's are nodes that it added."""
 
-    def __init__(self, nodes: int, keep: Callable[[State], None]) -> None:
+    def __init__(self, nodes: int, keep: Callable[[State], None], device: torch.device) -> None:
         self.first: GradientEdge | None = None
-        self._nodes, self._keep, self._count = nodes, keep, 0
+        self._nodes, self._keep, self._device, self._count = nodes, keep, device, 0
 
     def following(self) -> AbstractContextManager[None]:
         return listening(self._marked)
@@ -72,7 +72,7 @@ class MarkFollower:
             x = x if x.requires_grad else x + torch.zeros_like(x, requires_grad=True)
         edge = get_gradient_edge(x) if x.requires_grad and torch.is_grad_enabled() else None
         self.first = self.first if self._count else edge
-        values = x.detach().to_dense().to("cpu", torch.promote_types(x.dtype, torch.float32)).flatten(1)
+        values = x.detach().to_dense().to(self._device, torch.promote_types(x.dtype, torch.float32)).flatten(1)
         self._keep(State(f"layer {self._count}" if self._count else "input", values, edge))
         self._count += 1
         return x

@@ -8,8 +8,13 @@ from torch import Tensor
 VALUES_AT_ONCE = 1 << 17
 
 
+def values_at_once(x: Tensor, on_cpu: int) -> int:
+    """A GPU has no cache to stay in, and pays for each piece with a launch."""
+    return on_cpu if x.is_cpu else 1 << 25
+
+
 def in_pieces(x: Tensor) -> tuple[Tensor, ...]:
-    return x.split(max(VALUES_AT_ONCE * len(x) // max(x.numel(), 1), 1))
+    return x.split(max(values_at_once(x, VALUES_AT_ONCE) * len(x) // max(x.numel(), 1), 1))
 
 
 def length(x: Tensor) -> float:

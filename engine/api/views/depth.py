@@ -21,6 +21,7 @@ from engine.probe.capture import capture
 from engine.probe.diagnosis import Diagnosis, diagnose
 from engine.probe.forward_pass import ForwardPass
 from engine.probe.measures import LayerMeasures, measure, measure_last
+from engine.probe.offloading import Work
 from engine.runs.pending import arriving
 from engine.runs.run import Run
 from engine.runs.store import new_run_id
@@ -75,7 +76,7 @@ class Examination:
 
 
 def replay(run_id: str) -> Replay:
-    """Rebuild a run from its stored weights, and pass its graph through it on the CPU.
+    """Rebuild a run from its stored weights, and pass its graph through it. The results are on the CPU.
 
     Args:
         run_id: A run on one graph.
@@ -157,7 +158,7 @@ def last_layer(run_id: str) -> dict[str, float]:
 
 def first_gradient(run_id: str) -> dict[str, float]:
     """The gradient norm at layer 0, where a vanishing gradient shows, in the form of `last_layer`."""
-    norm = open_forward_pass(get_run(run_id)).gradient_norms()[0]
+    norm = open_forward_pass(get_run(run_id)).where_faster(lambda twin: twin.gradient_norms()[0], Work.of_measures)
     return {"gradient_norm": norm} if norm is not None and math.isfinite(norm) else {}
 
 

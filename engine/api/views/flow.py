@@ -1,5 +1,7 @@
 """The flow of a stored run whose model has a velocity."""
 
+import torch
+
 from engine.analysis.flow import Flow, region_about, trace_flow, usual_centre
 from engine.api.data.datasets import fetch
 from engine.api.views.layers import RunAtEpoch
@@ -7,6 +9,7 @@ from engine.data.files import Progress
 from engine.data.graphs import node_ids
 from engine.errors import OrreryError, quoted
 from engine.models.options import has_flow
+from engine.probe.offloading import Work, offloaded
 from engine.tasks.nodes.checkpoint import restore
 from engine.tasks.nodes.config import NodeConfig
 
@@ -24,4 +27,10 @@ def follow_flow(at_epoch: RunAtEpoch, node: str, channel: int | None, progress: 
     built, data = restore(at_epoch.run, at_epoch.epoch)
     if node and node not in (ids := node_ids(data)):
         raise OrreryError(f"{config['dataset']} has no node {quoted(node)}.")
-    return trace_flow(*built, region_about(data, ids.index(node) if node else usual_centre(data)), channel, progress)
+    region = region_about(data, ids.index(node) if node else usual_centre(data))
+
+    def follow(device: torch.device) -> Flow:
+        there = built if device.type == "cpu" else restore(at_epoch.run, at_epoch.epoch, device)[0]
+        return trace_flow(*there, region, channel, progress)
+
+    return offloaded(follow, Work.of_measures(data.num_nodes, config["hidden"], config["layers"]), config["device"])

@@ -19,6 +19,7 @@ from engine.data.catalogue import dataset_options, is_built_in
 from engine.errors import OrreryError, unknown
 from engine.figures.exports import WRITERS, prediction_table
 from engine.models.lookup import blame
+from engine.probe.offloading import Work, offloaded
 from engine.runs.run import Run
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.trained_model import TrainedModel, require_inductive, trained_model
@@ -100,6 +101,11 @@ def _predictions(run_id: str, settings: Mapping[str, object], code: Code) -> tup
         data = open_dataset(NodeConfig.resolve(given))
         values, notes = aligned(data.x.numpy(), name, trained_on, model.num_features)
         x = torch.from_numpy(values)
-    with torch.no_grad(), blame(run.config):
-        outputs = model.module(x, data.edge_index, edge_weight=data.edge_weight)
+
+    def apply(device: torch.device) -> torch.Tensor:
+        module = (model if device.type == "cpu" else trained_model(run, device)).module
+        with torch.no_grad(), blame(run.config):
+            return module(x, data.edge_index, edge_weight=data.edge_weight).cpu()
+
+    outputs = offloaded(apply, Work.of_pass(len(x), run.config.get("hidden", 64), run.depth), run.config["device"])
     return prediction_table(data, outputs, model.class_names, model.target_kind).drop(columns="split"), data, notes

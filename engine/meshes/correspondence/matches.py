@@ -1,7 +1,8 @@
 """What a run of dense correspondence stores: its best weights, and its matches on the test meshes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -71,14 +72,17 @@ class RunMatcher:
     network: MeshNetwork
     template: Mesh
 
+    def on(self, device: torch.device) -> "RunMatcher":
+        return replace(self, network=deepcopy(self.network).to(device))
+
     def scorer(self, mesh: Mesh) -> Callable[[np.ndarray, np.ndarray], Tensor]:
         """From a rotation of the mesh and some of its vertices to their logits."""
         reading = self.network.read(PreparedMesh(mesh))
 
         @torch.no_grad()
         def logits(rotation: np.ndarray, vertices: np.ndarray) -> Tensor:
-            states = self.network.states(reading.inputs.turned(torch.as_tensor(rotation, dtype=torch.float32)))
-            return self.network.head(states[reading.rows[vertices]])
+            turn = torch.as_tensor(rotation, dtype=torch.float32).to(self.network.device)
+            return self.network.head(self.network.states(reading.inputs.turned(turn))[reading.rows[vertices]]).cpu()
 
         return logits
 

@@ -12,6 +12,7 @@ from engine.meshes.matching.template import Template
 
 TRUNK_RADIUS = 0.15  # over √area
 FINALISTS = (4, 2)  # in each further round of the search
+TRIES = 24 + sum(FINALISTS)
 
 
 class _Try(NamedTuple):

@@ -11,9 +11,11 @@ from scipy.spatial import KDTree
 from engine.meshes.geometry.cleaning import Cleaned, cleaned
 from engine.meshes.geometry.mesh import Mesh
 from engine.meshes.geometry.operators import vertex_areas
+from engine.meshes.matching.frames import TRIES
 from engine.meshes.matching.matcher import SurfaceMatcher, TemplateMatcher
 from engine.meshes.matching.placing import place
 from engine.meshes.matching.template import Template
+from engine.probe.offloading import Work, offloaded
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -62,7 +64,12 @@ def match_meshes(first: Mesh, second: Mesh, matcher: TemplateMatcher) -> MeshMap
 
 def locate(mesh: Mesh, matcher: TemplateMatcher, template: Template) -> Located:
     clean = cleaned(mesh)
-    places, confidence, rotation = place(clean.mesh, matcher, template)
+    passes = 1 if isinstance(matcher, SurfaceMatcher) else 1 + TRIES  # only the former can pass a few rows alone
+    weights = sum(each.numel() for each in matcher.network.parameters())
+    places, confidence, rotation = offloaded(
+        lambda device: place(clean.mesh, matcher if device.type == "cpu" else matcher.on(device), template),
+        Work.of_dense_network(passes * len(clean.mesh.vertices), weights),
+    )
     mean = float(np.average(confidence, weights=vertex_areas(clean.mesh)))
     return Located(
         *_on_file(clean, places, confidence), np.flatnonzero(clean.on_surface), rotation, mean, clean.kept_share

@@ -1,7 +1,8 @@
 """What matching needs of a trained network, and the one that ships with Orrery."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import IO, Protocol
@@ -27,6 +28,12 @@ class TemplateMatcher(Protocol):
     def template(self) -> Mesh:
         """Standardised, and standing as the training meshes did."""
 
+    @property
+    def network(self) -> nn.Module: ...
+
+    def on(self, device: torch.device) -> "TemplateMatcher":
+        """A copy that computes there. Its logits still come to the CPU."""
+
     def scorer(self, mesh: Mesh) -> Scorer:
         """For a cleaned mesh: from a rotation of it and some rows, to their logits as [rows, template's vertices].
 
@@ -40,16 +47,19 @@ class SurfaceMatcher:
     head: nn.Module
     template: Mesh
 
+    def on(self, device: torch.device) -> "SurfaceMatcher":
+        return replace(self, network=deepcopy(self.network).to(device), head=deepcopy(self.head).to(device))
+
     def scorer(self, mesh: Mesh) -> Scorer:
-        whole, parts = SpectralSurface.of(mesh), dict[bytes, SpectralSurface]()
+        whole, parts = SpectralSurface.of(mesh, self.network.encoder.weight.device), dict[bytes, SpectralSurface]()
 
         @torch.no_grad()
         def logits(rotation: np.ndarray, rows: np.ndarray) -> Tensor:
             if len(rows) == len(mesh.vertices):
-                return self.head(self.network(whole.turned(rotation))[rows])
+                return self.head(self.network(whole.turned(rotation))[rows]).cpu()
             if (key := rows.tobytes()) not in parts:
                 parts[key] = whole.at(torch.from_numpy(rows))
-            return self.head(self.network(parts[key].turned(rotation)))
+            return self.head(self.network(parts[key].turned(rotation))).cpu()
 
         return logits
 

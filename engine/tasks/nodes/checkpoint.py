@@ -1,6 +1,7 @@
 """A run's weights, at its best epoch and at a few others, and the model that they rebuild."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,13 +12,16 @@ from engine.data.loading import load, with_split
 from engine.errors import OrreryError
 from engine.home import run_folder
 from engine.migrations.weights import migrated_weights
+from engine.models.lookup import needs_code
 from engine.nn.rewiring import Changes
 from engine.probe.capture import Capture
+from engine.probe.forward_pass import ForwardPass
 from engine.tasks.arrays import BEST, load_weights, read_arrays, stored_split
 from engine.tasks.nodes.rewired import changes_for, is_rewired, stored_changes, with_changes
 from engine.tasks.nodes.training import Built, untrained_model
 from engine.tasks.states import capture_of
 from engine.tasks.task import CHANGES, STATES, StoredRun
+from engine.training.devices import CPU
 from engine.training.loop import training_on
 
 SNAPSHOT_BYTES = 32e6  # of all of a run's snapshots together
@@ -29,17 +33,29 @@ def snapshot_epochs(most_epochs: int, allowed: float) -> set[int]:
     return {epochs[round(place)] for place in np.linspace(0, len(epochs) - 1, min(int(allowed), len(epochs)))}
 
 
-def restore(run: StoredRun, epoch: int | None = None) -> tuple[Built, Data]:
-    """The model, on the CPU and in evaluation mode, and its graph. None is the best epoch."""
+def restore(run: StoredRun, epoch: int | None = None, device: torch.device = CPU) -> tuple[Built, Data]:
+    """The model, in evaluation mode, and its graph. None is the best epoch."""
     arrays = read_arrays(run.run_id, weights_file(kept_epoch(run, epoch)))
     data = trained_graph(run, arrays)
     if str(arrays.get("rewired", data.checksum)) != data.checksum:
         raise OrreryError(f"Run {run.run_id} was trained on another rewiring. Ask for its archive with the graph.")
-    with training_on(cpu := torch.device("cpu")):  # from its seed: a model may draw what it does not store
-        built = untrained_model(run.config, data, cpu, refuse_large=False)
+    with training_on(device):  # from its seed: a model may draw what it does not store
+        built = untrained_model(run.config, data, device, refuse_large=False)
     migrate = partial(migrated_weights, name=run.config["model"], model=built.model)
     load_weights(built.model.eval(), arrays, run.run_id, migrate)
     return built, data
+
+
+def forward_pass_of(run: StoredRun, epoch: int | None, device: torch.device = CPU) -> ForwardPass:
+    """A run that was kept off the GPU is viewed without it too."""
+    if needs_code(run.config):  # which is never imported for a view
+        found = ForwardPass.of_capture(load_states(run, epoch))
+    else:
+        built, data = restore(run, epoch, device)
+        found = ForwardPass.of_model(*built, data, run.config)
+        if device == CPU and run.config["device"] != "cpu":
+            found = replace(found, rebuilt_on=partial(forward_pass_of, run, epoch))
+    return replace(found, metric=run.config.get("metric", "accuracy"), untrained=epoch == 0)
 
 
 def load_states(run: StoredRun, epoch: int | None) -> Capture:

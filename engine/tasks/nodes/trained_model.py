@@ -3,6 +3,7 @@
 import sys
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 from torch_geometric.data import Data
@@ -21,6 +22,7 @@ from engine.nn.rewiring import changed
 from engine.tasks.nodes.checkpoint import restore, trained_changes
 from engine.tasks.nodes.rewired import changes_for, is_rewired
 from engine.tasks.task import StoredRun
+from engine.training.devices import CPU
 
 _ARGUMENTS = ("x", "edge_index", "edge_weight", "batch")
 
@@ -32,8 +34,8 @@ class TrainedModel(NamedTuple):
     num_features: int
 
 
-def trained_model(run: StoredRun) -> TrainedModel:
-    (model, _), data = restore(run)
+def trained_model(run: StoredRun, device: torch.device = CPU) -> TrainedModel:
+    (model, _), data = restore(run, device=device)
     preparation = _Preparation(run, own_graph(data))
     model.register_forward_pre_hook(preparation.before, with_kwargs=True, prepend=True)
     model.register_forward_hook(preparation.after, always_call=True)
