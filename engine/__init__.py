@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.4.0"
 
 # Loaded on first use, so that the command line and the app start without waiting for PyTorch.
 _MODULE_OF = {

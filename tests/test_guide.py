@@ -23,6 +23,8 @@ assert abs(run.test_score - balanced_accuracy_score(replay.data.y[test], replay.
 assert visit(run=run.run_id).metric[0].label == "Test balanced accuracy"
 sgc = engine.train("karate", "sgc", cns_per_class=1, **small)
 assert sgc.val_accuracy > 0.7 and len(engine.examine_run(sgc.run_id).layers) == 3
+model, data = engine.load_model(engine.train("karate", "sgc", batch_size=20, **small).run_id), replay.data
+assert type(model).__name__ == "SGC" and model(data.x[:, : model.in_channels], data.edge_index).shape == (50, 2)
 assert "SGC" in visit("timing").table[0].value["Run"][0] and visit(model="sgc").latex
 """
 

@@ -5,9 +5,10 @@ from runpy import run_path
 
 import pytest
 
+import engine
 from tests.conftest import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_reference_is_what_the_code_gives():
@@ -18,6 +19,19 @@ def test_the_reference_is_what_the_code_gives():
 def test_the_example_model_is_printed_as_it_ships():
     code = (ROOT / "assets" / "examples" / "residual_sage.py").read_text("utf-8").split("\n\n", 1)[1]
     assert code in (ROOT / "docs" / "own-models.md").read_text("utf-8")
+
+
+def test_the_changelog_and_the_citation_have_this_version():
+    assert re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)[1] == engine.__version__
+    assert f"\nversion: {engine.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+
+
+def test_each_source_path_exists():
+    """A path starts at the root, or at the folder that its page or table names."""
+    bases = [ROOT / each for each in ("", "engine", "engine/backends/numba")]
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    paths = re.findall(r"`((?:engine|pages|assets|tests)/[\w./-]+|[\w/]+/\w+\.py)`", text)
+    assert paths and not [path for path in paths if not any((base / path).exists() for base in bases)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
