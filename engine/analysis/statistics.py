@@ -8,8 +8,8 @@ from torch_geometric.data import Data
 from torch_geometric.utils import to_scipy_sparse_matrix
 
 from engine.analysis.grouping import Grouping
-from engine.data.catalogue import UNLABELLED
 from engine.data.graphs import undirected_edges
+from engine.data.spec import UNLABELLED
 from engine.data.targets import TargetKind, is_labelled
 
 

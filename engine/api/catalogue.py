@@ -3,7 +3,6 @@
 from engine.data.catalogue import dataset_names, dataset_options, dataset_spec
 from engine.data.files import Progress
 from engine.data.imported import ImportedGraph, about, imported_names
-from engine.home import app_folder
 from engine.meshes.correspondence.config import MESH_MODELS, MeshConfig
 from engine.meshes.correspondence.equations import mesh_equations
 from engine.meshes.files.names import BODIES, is_faust, set_credit, set_title, stored_sets
@@ -42,7 +41,6 @@ __all__ = [
     "SweepState",
     "TrainingConfig",
     "about",
-    "app_folder",
     "dataset_names",
     "dataset_options",
     "dataset_spec",

@@ -3,11 +3,11 @@
 from importlib import import_module
 
 from engine.data.imported import about, graph_path, imported_names
-from engine.data.spec import GENERATED_SPLITS, SPLITS, UNLABELLED, DatasetSpec
+from engine.data.spec import GENERATED_SPLITS, SPLITS, DatasetSpec
 from engine.data.targets import DEFAULT_METRICS
 from engine.options import Option
 
-__all__ = ["DATASETS", "SPLITS", "UNLABELLED", "dataset_names", "dataset_options", "dataset_spec", "is_built_in"]
+__all__ = ["DATASETS", "SPLITS", "dataset_names", "dataset_options", "dataset_spec", "is_built_in"]
 
 # The files in engine/data/datasets, in the order that the forms list them.
 _MODULES = (

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import plotly.graph_objects as go
 
-from engine.data.catalogue import UNLABELLED
+from engine.data.spec import UNLABELLED
 
 if TYPE_CHECKING:
     from engine.analysis.grouping import Grouping  # which loads PyTorch

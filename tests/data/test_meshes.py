@@ -13,7 +13,8 @@ from engine.meshes.files.formats import read_mesh
 from engine.meshes.files.names import stored_sets
 from engine.meshes.files.sets import load_set
 from engine.meshes.geometry.controls import flipped, renumbered
-from engine.meshes.geometry.geodesics import NO_PATH, geodesic_errors
+from engine.meshes.geometry.geodesics import NO_PATH, distances_on, match_errors
+from engine.meshes.geometry.labels import UNKNOWN
 from engine.meshes.geometry.mesh import Mesh
 from tests.meshes import blobs, faust_layout, obj, off, ply, sphere, zipped
 
@@ -154,7 +155,9 @@ def test_geodesic_error_on_a_sphere_is_the_angle_over_the_root_of_the_area():
     ball = sphere(2000)
     predicted = np.stack([np.random.RandomState(0).permutation(2000), np.arange(2000)])
     angles = np.arccos((ball.vertices[predicted[0]] * ball.vertices).sum(axis=1).clip(-1, 1))
-    errors = geodesic_errors(Mesh(50 * ball.vertices, ball.faces), predicted)
+    errors = match_errors(
+        distances_on(Mesh(50 * ball.vertices, ball.faces)), np.tile(np.arange(2000), (2, 1)), predicted
+    )
     assert errors[0] == pytest.approx(angles / np.sqrt(4 * np.pi), abs=0.02) and not errors[1].any()
     assert errors[0].mean() == pytest.approx(angles.mean() / np.sqrt(4 * np.pi), rel=0.02)
 
@@ -162,7 +165,8 @@ def test_geodesic_error_on_a_sphere_is_the_angle_over_the_root_of_the_area():
 def test_an_unused_vertex_is_not_scored_and_another_piece_has_no_path():
     vertices = np.vstack([[[1e9, 0, 0]], BALL.vertices, BALL.vertices + 3])
     predicted = np.r_[5, 61, 3, 3:121]
-    errors = geodesic_errors(Mesh(vertices, np.vstack([BALL.faces + 1, BALL.faces + 61])), predicted)
+    distances = distances_on(Mesh(vertices, np.vstack([BALL.faces + 1, BALL.faces + 61])))
+    errors = match_errors(distances, np.r_[UNKNOWN, 1:121], predicted)
     assert np.isnan(errors[0]) and errors[1] == NO_PATH and 0 < errors[2] < 0.3 and not errors[3:].any()
 
 

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Data
 from torch_geometric.transforms import Cartesian
 
-from engine.meshes.geometry.geodesics import geodesic_errors
+from engine.meshes.geometry.geodesics import distances_on
 from engine.meshes.geometry.mesh import Mesh
 from engine.meshes.geometry.operators import spectrum, tangent_frames, vertex_normals
 from engine.meshes.models import acnn, fmnet
@@ -96,6 +96,6 @@ def test_fmnets_loss_is_the_norm_of_the_soft_map_times_the_distances():
     (own, rows, _), (other, columns, _) = (network.read(PreparedMesh(each)) for each in (mesh, template))
     coefficients = ((each.basis.functions.T * each.mass) @ network.descriptors(each) for each in (own, other))
     soft = (other.basis.functions[columns] @ fmnet.functional_map(*coefficients) @ own.basis.functions[rows].T).abs()
-    distances = torch.from_numpy(geodesic_errors(template, np.arange(80)[:, None].repeat(80, axis=1)))
+    distances = torch.from_numpy(np.column_stack(list(map(distances_on(template), range(80)))))
     expected = (soft / soft.norm(dim=0) * distances).square().sum()
     assert_close(network.summed_loss(network(own)[rows], torch.arange(80)), expected, rtol=0.01, atol=0)

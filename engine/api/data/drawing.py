@@ -9,8 +9,6 @@ from engine.data.files import Progress
 from engine.data.sampling import Sample, sample_graph
 from engine.options import Settings
 
-__all__ = ["Sample", "drawn_sample", "node_positions"]
-
 
 def drawn_sample(settings: Settings) -> Sample:
     """The whole graph or, if it is too large to lay out, its best connected nodes."""

@@ -24,18 +24,6 @@ from engine.tasks.nodes.config import NodeConfig
 from engine.training.functions import functions_in
 from engine.writing import write_whole
 
-__all__ = [
-    "MINUTES",
-    "Remedies",
-    "SearchState",
-    "can_try_remedies",
-    "missing_code",
-    "remedy",
-    "search_state",
-    "start_search",
-    "stop_search",
-]
-
 MINUTES = Option("minutes", "Minutes", "The most time that the search may take.", 10.0, (0.1, 1440))
 FOLDER = "remedies"  # with a folder for each sick run: its search's lock, and the files below
 STOP, REASON = "stop", "reason.txt"

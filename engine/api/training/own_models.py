@@ -19,20 +19,6 @@ from engine.tasks.nodes.config import OPTIONS, declared_options
 from engine.training.config import CLIP, NODE_RECIPE, OPTIMIZER, SCHEDULE, WARMUP
 from engine.training.functions import FUNCTION_SETTINGS
 
-__all__ = [
-    "Model",
-    "argument_settings",
-    "given_name",
-    "has_changed",
-    "model_settings",
-    "named_models",
-    "refresh_models",
-    "require_code",
-    "serve_models",
-    "serves_models",
-    "sorted_options",
-]
-
 Model = str | Callable[..., Any] | Mapping[str, Callable[..., Any]]
 
 # Words that constructors use too. As a keyword, one goes to a model that names it, unless `set` already gives it.

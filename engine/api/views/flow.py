@@ -10,8 +10,6 @@ from engine.models.options import has_flow
 from engine.tasks.nodes.checkpoint import restore
 from engine.tasks.nodes.config import NodeConfig
 
-__all__ = ["Flow", "follow_flow", "has_flow"]
-
 
 def follow_flow(at_epoch: RunAtEpoch, node: str, channel: int | None, progress: Progress | None = None) -> Flow:
     """About the node with this id, or with "", about a usual one."""

@@ -11,8 +11,6 @@ from engine.api.views.layers import RunAtEpoch
 from engine.data.files import Progress
 from engine.options import Settings
 
-__all__ = ["Spectrum", "background_spectrum", "graph_eigenvector", "graph_spectrum", "layer_frequencies", "run_spectra"]
-
 QUICK_NODES = 1000  # up to these, an exact spectrum comes at once
 
 

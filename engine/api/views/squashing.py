@@ -10,8 +10,6 @@ from engine.api.data.datasets import open_dataset
 from engine.data.graphs import node_ids
 from engine.options import Settings
 
-__all__ = ["EdgeScores", "Sensitivity", "edge_close_up", "edge_ids", "edge_sample", "edge_scores", "node_sensitivity"]
-
 
 def edge_sample(settings: Settings) -> tuple[np.ndarray, str]:
     """The edges as [edges, 2], or some of them and a note that says so."""

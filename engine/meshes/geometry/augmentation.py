@@ -6,9 +6,7 @@ from numpy.random import RandomState
 from engine.meshes.geometry.cleaning import cleaned
 from engine.meshes.geometry.mesh import Mesh
 from engine.meshes.geometry.operators import corner_matrix, vertex_normals
-from engine.meshes.geometry.remeshing import Remeshed, random_rotation, resampled, smooth_field, voxelised
-
-__all__ = ["augmented", "random_rotation"]
+from engine.meshes.geometry.remeshing import Remeshed, resampled, smooth_field, voxelised
 
 MOST_VERTICES = 5000  # more would only slow the operators down
 DENTS = ((0.005, 0.5), (0.003, 0.15))  # the greatest depth and the wavelength, over √area

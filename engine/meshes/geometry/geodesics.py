@@ -42,9 +42,3 @@ def match_errors(distances: Distances, truth: np.ndarray, predicted: np.ndarray)
     for source, places in zip(sources.tolist(), np.split(wrong, starts)[1:], strict=True):
         errors[places] = distances(source)[predicted[places]]
     return errors.reshape(shape)
-
-
-def geodesic_errors(mesh: Mesh, predicted: np.ndarray) -> np.ndarray:
-    """From vertex i to `predicted[..., i]`, over the root of the mesh's area. It is NaN for an unused vertex."""
-    truth = np.where(mesh.used, np.arange(len(mesh.vertices)), UNKNOWN)
-    return match_errors(distances_on(mesh), np.broadcast_to(truth, predicted.shape), predicted)

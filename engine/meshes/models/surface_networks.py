@@ -12,8 +12,6 @@ from engine.meshes.geometry import surfaces
 from engine.meshes.geometry.surfaces import Basis
 from engine.meshes.models.spectral_surface import INPUTS, SpectralSurface
 
-__all__ = ["DIFFUSION_NET", "CosineHead", "LayerParts", "SpectralSurface", "SurfaceNetwork"]
-
 DIFFUSION_NET = "diffusion-net"
 LOG_TIMES = (-7.5, -2.5)  # the channels' first diffusion times, at unit area: from a hand's breadth to a limb's length
 GRADIENT_UNIT = 0.1  # the length, over √area, across which a channel changes by about one

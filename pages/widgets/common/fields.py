@@ -76,14 +76,6 @@ def forget_refusals() -> None:
         field.refusal = None
 
 
-def count_field(label: str, key: str, low: int, high: int, default: int, **options: Any) -> int | None:
-    """None while it is out of range. Streamlit's own bounds would hide that, and give the value before."""
-    count, field = st.number_input(label, value=default, step=1, key=key, **options), field_named(key)
-    field.refusal = None if low <= count <= high else f"{label} must be from {low:,} to {high:,}, not {count:,}."
-    field.show_refusal()
-    return None if field.refusal else count
-
-
 def _fields() -> dict[str, Field]:
     fields: dict[str, Field] = st.session_state.setdefault("fields", {})
     return fields

@@ -53,10 +53,8 @@ def linked_number(
     return chosen
 
 
-def linked_toggle(label: str, name: str, default: bool = False, **options: Any) -> bool:
-    return st.toggle(
-        label, **_bound(name, read_link(name) != "False" if default else read_link(name) == "True"), **options
-    )
+def linked_toggle(label: str, name: str, **options: Any) -> bool:
+    return st.toggle(label, **_bound(name, read_link(name) == "True"), **options)
 
 
 def linked_text(label: str, name: str, default: str, **options: Any) -> str:
