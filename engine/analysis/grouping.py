@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
-import torch
 
 from engine.data.spec import UNLABELLED
 from engine.data.targets import TargetKind, is_labelled, target_kind
@@ -35,7 +34,7 @@ class Grouping:
 
     @classmethod
     def of(cls, y: np.ndarray, outputs: Sequence[str]) -> "Grouping":
-        if (kind := target_kind(torch.from_numpy(y))) == "classes":
+        if (kind := target_kind(y)) == "classes":
             return cls(kind, outputs, outputs)
         word = "target" if kind == "regression" else "label"  # a bare number would read as a value
         outputs = [f"{word}{f' {name}' * (len(outputs) > 1)}" if name.isdecimal() else name for name in outputs]
@@ -44,7 +43,7 @@ class Grouping:
             limits = _limits(values)
             names = [f"{outputs[0]} {words}" for words in _ranges(limits)] if len(limits) else [outputs[0]]
             return cls(kind, outputs, names, limits, deviation=float(values.std()) if len(limits) else 1.0)
-        present = y[_labelled(y)] == 1
+        present = y[is_labelled(y)] == 1
         packed, counts = np.unique(np.packbits(present, axis=1), axis=0, return_counts=True)
         common = np.argsort(-counts, kind="stable")[:SETS]
         if 2 * counts[common].sum() < counts.sum():
@@ -64,7 +63,7 @@ class Grouping:
             found = np.array([self.sets.get(row.tobytes(), len(self.sets)) for row in np.packbits(y == 1, axis=1)], int)
         else:
             found = np.digitize(y[:, 0] if self.kind == "regression" else (y == 1).sum(axis=1), self.limits)
-        return np.where(_labelled(y[:, :1] if self.kind == "regression" else y), found, UNLABELLED)
+        return np.where(is_labelled(y[:, :1] if self.kind == "regression" else y), found, UNLABELLED)
 
     def predicted(self, outputs: np.ndarray) -> np.ndarray:
         """The targets that a model's outputs stand for."""
@@ -83,11 +82,11 @@ class Grouping:
             found = ((predicted != y) & (y != UNLABELLED)).sum(axis=1).clip(max=2)
         else:
             names, found = ["Right", "Wrong"], predicted != y
-        return names, np.where(_labelled(y), found, UNLABELLED)
+        return names, np.where(is_labelled(y), found, UNLABELLED)
 
     def texts(self, y: np.ndarray) -> list[str]:
         """Each node's own target, in words."""
-        return [self._text(row) if known else "No label" for row, known in zip(y, _labelled(y), strict=True)]
+        return [self._text(row) if known else "No label" for row, known in zip(y, is_labelled(y), strict=True)]
 
     def _text(self, target: np.ndarray) -> str:
         if self.kind == "classes":
@@ -96,10 +95,6 @@ class Grouping:
             return _listed(target, self.outputs)
         told = zip(self.outputs[:MOST_TOLD], target, strict=False)
         return ", ".join(f"{name} {'unknown' if np.isnan(value) else f'{value:.4g}'}" for name, value in told)
-
-
-def _labelled(y: np.ndarray) -> np.ndarray:
-    return is_labelled(torch.from_numpy(y)).numpy()
 
 
 def _limits(values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from engine.api.runs import get_run
-from engine.cli.flags import JsonFlag
+from engine.cli.flags import JsonFlag, RunArgument
 from engine.cli.output import say
 from engine.figures.captions import MEASURES
 from engine.tasks.nodes.config import OPTIONS, NodeConfig
@@ -18,7 +18,7 @@ _TABLED = ("norm", "energy", "relative_energy", "cosine_distance", "effective_ra
 
 
 def depth(
-    run_id: Annotated[str, typer.Argument(help="As `orrery runs` lists it.")],
+    run_id: RunArgument,
     epoch: Annotated[int | None, typer.Option(help="One of the epochs that the run kept, and not its best.")] = None,
     as_json: JsonFlag = False,
 ) -> None:

@@ -96,11 +96,11 @@ def columns(
     as_json: JsonFlag = False,
 ) -> None:
     """List its columns' roles, or change them. A graph that has runs stays as it is, and needs a new name."""
-    from engine.api.data.columns import CHOICES, change_columns, column_roles
+    from engine.api.data.columns import CHOICES, column_roles, set_columns
 
     changes = {choice: context.params[choice] for choice in CHOICES if context.params[choice] is not None}
     if changes or new_name is not None:
-        _report("Stored", change_columns(name, new_name, changes), as_json)
+        _report("Stored", set_columns(name, new_name, **changes), as_json)
     elif as_json:
         typer.echo(json.dumps(column_roles(name)))
     else:

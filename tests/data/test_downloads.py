@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from engine import load_dataset
-from engine.api.data.datasets import download_size, needs_download, open_dataset
+from engine.api.data.datasets import download_size, open_dataset
 from engine.data.catalogue import DATASETS
 from engine.data.files import MANIFEST, locate
 from engine.data.spec import Checksum, FileSet
@@ -118,11 +118,11 @@ def test_a_blob_id_is_what_git_gives(tmp_path):
 @pytest.mark.parametrize("name", ["roman-empire", "amazon-ratings", "questions"])
 def test_a_benchmark_of_unknown_size_is_downloaded_once_and_read(server, monkeypatch, name):
     arrays, config = stand_in(server, monkeypatch, name), NodeConfig.resolve({"dataset": name, "seed": 13})
-    assert download_size(config) is None and needs_download(config)
+    assert download_size(config) is None
     data = open_dataset(config)
     assert (data.x.numpy() == arrays["node_features"]).all() and data.num_edges == 2 * 89
     assert (data.test_mask.numpy() == arrays["test_masks"][3]).all()
-    assert download_size(config) == 0 and not needs_download(config)
+    assert download_size(config) == 0
     commit = "yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318"
     assert server.requested == [f"/{commit}/data/{name.replace('-', '_')}.npz"]
     assert "never read the real file" in DATASETS[name].summary

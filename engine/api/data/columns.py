@@ -30,12 +30,8 @@ def set_columns(name: str, new_name: str | None = None, **choices: Sequence[str]
     """
     for choice in set(choices).difference(CHOICES):
         raise unknown("choice", choice, CHOICES)
-    return change_columns(name, new_name, choices)
-
-
-def change_columns(name: str, new_name: str | None, changes: Mapping[str, Any]) -> ImportedGraph:
     source, earlier = kept_tables(name)
-    given = {choice: value for choice, value in changes.items() if value is not None}
+    given = {choice: value for choice, value in choices.items() if value is not None}
     return store_columns(name, new_name, source, _yielding(earlier, given) | given)
 
 

@@ -54,10 +54,6 @@ def open_dataset(settings: Settings, progress: Progress | None = None) -> "Data"
     return load(settings)
 
 
-def needs_download(settings: Settings) -> bool:
-    return download_size(settings) != 0
-
-
 def download_size(settings: Settings) -> int | None:
     """The bytes that must be downloaded before this dataset and split can be used. None is an unknown amount."""
     file_sets = dataset_spec(settings["dataset"]).files_for(settings["split"])
@@ -75,7 +71,7 @@ def fetch_to_train(settings: Settings, progress: Progress | None = None) -> None
 def fetch(settings: Settings, progress: Progress | None = None) -> None:
     require_supplied(settings["dataset"])
     require_viewable_size(settings["dataset"], dataset_spec(settings["dataset"]).nodes)
-    if needs_download(settings):
+    if download_size(settings) != 0:
         require_writable(f"download {settings['dataset']}")
         for files in dataset_spec(settings["dataset"]).files_for(settings["split"]):
             locate(files, progress)

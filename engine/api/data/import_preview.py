@@ -1,7 +1,6 @@
 """See how uploads will be read, before `engine.api.data.importing.store_source` stores them."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from engine.api.access import require_writable
 from engine.data.importing.assembly.graph import assemble, no_classes_warning
@@ -36,8 +35,8 @@ __all__ = [
     "Table",
     "as_text",
     "combine_uploads",
-    "find_columns",
     "trial_report",
+    "understand",
 ]
 
 MOST_TRIED_CELLS = 2_000_000
@@ -49,13 +48,8 @@ def combine_uploads(uploads: Sequence[File], layout: Layout) -> Source:
     return files_source(uploads, layout)
 
 
-def find_columns(source: Source, chosen: Mapping[str, Any]) -> tuple[Source, Columns]:
-    """The source with its node tables joined, and the column for each role: as chosen, or else as found."""
-    return understand(source, chosen)
-
-
 def trial_report(source: Source, columns: Columns) -> Report:
-    """What the import of `find_columns`' result would say. Large tables are not tried, and get only what is known."""
+    """What the import of `understand`'s result would say. Large tables are not tried, and get only what is known."""
     if sum(table.cells.size for table in (source.edges, source.nodes) if table is not None) <= MOST_TRIED_CELLS:
         return assemble(source, columns)[1]
     return Report(source.notes, [*source.warnings, *([] if columns.label else [no_classes_warning(source.nodes)])])

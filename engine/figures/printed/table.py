@@ -11,7 +11,7 @@ import pandas as pd
 from engine.errors import OrreryError, unknown
 from engine.experiments.comparison import QUANTITIES, grouped, quantity_for, setting_of, summary_of, with_metric
 from engine.experiments.comparison import SCORES as SCORES
-from engine.figures.captions import counted, option_title, value_title
+from engine.figures.captions import counted, named_value, option_title, value_title
 from engine.figures.summaries import with_spread
 from engine.figures.tables import escape_latex, escape_markdown, latex_tabular, markdown_grid
 from engine.runs.run import Run
@@ -131,8 +131,7 @@ def _rivals(cells: Sequence[Sequence[Run]], measure: str, usual: int) -> list[Ce
 def _heading(option: str, value: object) -> str:
     if option == "layers" and isinstance(value, int):
         return counted(value, "layer")
-    title = value_title(option, value)
-    return title if option in ("model", "dataset", "metric") else f"{option_title(option)} {title}"
+    return named_value(option, value)
 
 
 def _caption(runs: Sequence[Run], unscored: int, measure: str, usual: int, line: str) -> str:

@@ -22,7 +22,7 @@ def builder_digest(builder: Callable[..., Any]) -> str:
     held = []
     if isinstance(builder, partial):
         held += [value for value in (*builder.args, *builder.keywords.values()) if not is_literal(value)]
-    made = _unbound(builder)
+    made = unbound(builder)
     if isinstance(start := getattr(made, "__init__", None) if isinstance(made, type) else made, FunctionType):
         held += filter(_is_data, (*_defaults(start), *_closure(start)))
     elif not isinstance(made, type):  # a callable object, or a bound method
@@ -44,12 +44,12 @@ def object_digest(builder: Callable[..., Any]) -> str:
     return files_digest((str(place), part.encode()) for place, part in enumerate(parts))
 
 
-def _unbound(value: Any) -> Any:
+def unbound(value: Any) -> Any:
     return value.func if isinstance(value, partial) else value
 
 
 def _home(value: Any) -> str | None:
-    return getattr(_unbound(value), "__module__", None)
+    return getattr(unbound(value), "__module__", None)
 
 
 def _described(value: Any, home: str | None, seen: set[int]) -> Iterator[str]:

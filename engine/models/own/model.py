@@ -12,6 +12,7 @@ from engine.errors import OrreryError, hint, quoted
 from engine.models.options import EDGE_DROPOUT, NORMALIZE
 from engine.models.own import arguments
 from engine.models.own.arguments import UNSET, argument
+from engine.models.own.digests import unbound
 from engine.models.own.faults import blaming
 from engine.models.own.roles import ROLES, SHAPE, SIZES, role_given
 from engine.models.own.source import Source
@@ -198,7 +199,7 @@ class OwnModel:
     @cached_property
     def _may_take_matrix(self) -> bool:
         """A function does not tell what the forward of its module takes."""
-        made = self.builder.func if isinstance(self.builder, partial) else self.builder
+        made = unbound(self.builder)
         if not isclass(made) or not hasattr(made, "forward"):
             return True
         names = signature(made.forward).parameters
@@ -206,7 +207,7 @@ class OwnModel:
 
     @cached_property
     def _summary(self) -> str:
-        made = self.builder.func if isinstance(self.builder, partial) else self.builder
+        made = unbound(self.builder)
         words = getdoc(made) if not isclass(made) or vars(made).get("__doc__") else ""
         return " ".join((words or "Your own model.").partition("\n\n")[0].split())[:300]
 

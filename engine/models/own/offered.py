@@ -15,7 +15,7 @@ from threading import RLock
 from typing import Any, NamedTuple
 
 from engine.errors import OrreryError, quoted, unknown
-from engine.models.own.digests import builder_digest
+from engine.models.own.digests import builder_digest, unbound
 from engine.models.own.model import IN_PYTHON, NAMED, OwnModel, is_own, is_passed
 from engine.models.own.source import Source, holds, import_file, import_package
 from engine.models.spec import SOURCE
@@ -61,7 +61,7 @@ def offer_object(builder: Any, title: object = None) -> OwnModel:
     """Under the `title` that the user gave it, or else under its own name."""
     _require_builder(builder)
     if title is None:
-        made = builder.func if isinstance(builder, partial) else builder
+        made = unbound(builder)
         name = f"{IN_PYTHON}:{getattr(made, '__name__', type(made).__name__).strip('<>')}"
     elif isinstance(title, str) and is_title(title):
         name = f"{NAMED}:{title}"

@@ -18,8 +18,8 @@ from engine.api.data.import_preview import (
     Source,
     Table,
     as_text,
-    find_columns,
     trial_report,
+    understand,
 )
 from engine.errors import OrreryError, message_of
 from engine.figures.captions import counted
@@ -65,7 +65,7 @@ class RolesForm:
         with right:
             self._joining_ids()
         try:
-            source, columns = find_columns(self._source, self._edits)
+            source, columns = understand(self._source, self._edits)
         except OrreryError as error:
             with below:
                 show_error(error)
@@ -81,7 +81,7 @@ class RolesForm:
                 preview, lists = st.container(), st.container()
                 with lists:
                     chosen |= self._features(nodes, columns)
-                source, columns = find_columns(self._source, chosen) if chosen != self._edits else (source, columns)
+                source, columns = understand(self._source, chosen) if chosen != self._edits else (source, columns)
                 self._table(nodes, "Nodes", NODE_ROLES, columns, preview)
                 self._label_kind(nodes, columns)
         with below:
