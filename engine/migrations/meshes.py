@@ -1,4 +1,4 @@
-"""The weights of mesh models and of the shipped matcher, as 0.3.0 and earlier named them."""
+"""Mesh runs and the shipped matcher, as 0.3.0 and earlier stored them."""
 
 import re
 from collections.abc import Mapping
@@ -30,3 +30,8 @@ def mesh_last_epoch(last: dict[str, Any]) -> dict[str, Any]:
             "objective": {"random": trainer["random"]},
         },
     }
+
+
+def has_portable_checksum(scores: Mapping[str, float]) -> bool:
+    """Version 0.2.0 took the shipped bodies' checksum after arithmetic that each processor rounds in its own way."""
+    return "geodesic_error_remeshed" in scores

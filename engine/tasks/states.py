@@ -8,6 +8,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from engine.errors import OrreryError
+from engine.migrations.captures import migrated_capture
 from engine.probe.capture import Capture
 from engine.tasks.arrays import split_of
 from engine.training.metrics import METRICS
@@ -28,20 +29,20 @@ def state_arrays(capture: Capture, features: Tensor | None = None) -> dict[str, 
 
 
 def capture_of(arrays: Mapping[str, np.ndarray], data: Data, run_id: str) -> Capture:
-    """The arrays may be from someone else's archive. Version 0.2.0 stored only the states, logits and gradients."""
+    """The arrays may be from someone else's archive."""
     try:
-        names, arrays = arrays["layer_names"].tolist(), {"state/0": data.x.numpy(), **arrays}
+        names, arrays = arrays["layer_names"].tolist(), {"state/0": data.x.numpy(), **migrated_capture(arrays)}
         states = [torch.from_numpy(arrays[f"state/{layer}"]) for layer in range(len(names))]
         logits = torch.from_numpy(arrays["logits"]) if "logits" in arrays else None
-        norms, edgeless, sensitivity = ([float(x) for x in arrays.get(name, ())] for name in _NUMBERS)
-        untrained, metric = bool(arrays.get("untrained", False)), METRICS[str(arrays.get("metric", "accuracy"))].name
+        norms, edgeless, sensitivity = ([float(x) for x in arrays[name]] for name in _NUMBERS)
+        untrained, metric = bool(arrays["untrained"]), METRICS[str(arrays["metric"])].name
         if len(norms) != len(states) or len(edgeless) not in (0, len(states)):
             raise ValueError("a measure has not one value for each layer")
         if any(x.dim() != 2 or len(x) != data.num_nodes for x in (*states, *([] if logits is None else [logits]))):
             raise ValueError("a state has not one row for each node")
     except (KeyError, ValueError, TypeError) as error:
         raise OrreryError(f"The stored states of run {run_id} do not fit its graph.") from error
-    note = str(arrays.get("note", ""))[:200]
+    note = str(arrays["note"])[:200]
     return Capture(data, states, logits, _known(norms), names, _known(edgeless), sensitivity, untrained, metric, note)
 
 

@@ -16,7 +16,7 @@ from engine.meshes.geometry.mesh import Mesh
 from engine.meshes.models.mesh_network import MeshNetwork, PreparedMesh
 from engine.meshes.models.registry import build_mesh_network
 from engine.meshes.models.surface_matching import SurfaceMatching
-from engine.migrations.meshes import mesh_weights
+from engine.migrations.meshes import has_portable_checksum, mesh_weights
 from engine.tasks.arrays import BEST, load_weights, read_arrays
 from engine.tasks.task import StoredRun
 
@@ -32,8 +32,7 @@ def trained_meshes(run: StoredRun) -> MeshSet:
     """The set that a scored run was trained on, unless it has changed since."""
     _require_scored(run)
     meshes = load_set(name := run.config["meshes"])
-    # Version 0.2.0 took the checksum of the same bodies after arithmetic that each processor rounds in its own way.
-    is_unverifiable = name == BODIES and "geodesic_error_remeshed" not in run.scores
+    is_unverifiable = name == BODIES and not has_portable_checksum(run.scores)
     if meshes.checksum != run.provenance.get("checksum") and not is_unverifiable:
         raise OrreryError(f"The meshes have changed since run {run.run_id} was trained on them.")
     return meshes
