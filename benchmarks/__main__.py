@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from benchmarks import matching, own_model, runs, speed
+from benchmarks import matching, own_model, parts, runs, speed
 from benchmarks.cases import epoch_cases
 from benchmarks.tables import machine
 from engine.errors import OrreryError
@@ -24,6 +24,8 @@ def lines(arguments: Namespace) -> Iterator[str]:
         yield from speed.scaling(device.type, arguments.turns)
     elif arguments.table == "own-model":
         yield from own_model.table(arguments.turns)
+    elif arguments.table == "parts":
+        yield from parts.table()
     elif arguments.table == "runs":
         yield from runs.table(device.type)
     elif arguments.table in matching.TABLES:
@@ -39,7 +41,7 @@ def lines(arguments: Namespace) -> Iterator[str]:
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks", description=__doc__)
-    tables = ["epochs", "scaling", "runs", "own-model", "waits", "spectra", "views", "large-views"]
+    tables = ["epochs", "scaling", "runs", "own-model", "parts", "waits", "spectra", "views", "large-views"]
     tables += ["imports", "report", "analyses", "visitors", *matching.TABLES]
     parser.add_argument("table", nargs="?", default="epochs", choices=tables)
     parser.add_argument("--graph", choices=sorted({case.graph_name for case in epoch_cases()}), help="for epochs")

@@ -16,16 +16,13 @@ from benchmarks.cases import ARXIV_COMMUNITIES, Generated
 from benchmarks.tables import header, row
 
 MILLION = Generated(1_000_000, 7_000_000, features=64, communities=True)
-RUNS = (
-    (MILLION, 50_000, 2),
-    (ARXIV_COMMUNITIES, 20_000, 30),
-    (ARXIV_COMMUNITIES, 0, 30),
-)  # with a batch size and epochs
+# A graph, a batch size and the epochs.
+RUNS = ((MILLION, 50_000, 3), (ARXIV_COMMUNITIES, 20_000, 10), (ARXIV_COMMUNITIES, 0, 40))
 
 
 def table() -> Iterator[str]:
     """Each run has a new process, which loads a saved `Data` and gives it to `engine.train`."""
-    yield header("Nodes", "Batch size", "Epochs", "Best epoch", "Validation", "Test", "Epoch, s", "Peak, GB")
+    yield header("Nodes", "Batch size", "Epochs", "Best epoch", "Validation", "Test", "Peak, GB")
     for graph, batch_size, epochs in RUNS:
         context = multiprocessing.get_context("spawn")
         with TemporaryDirectory() as folder, ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
@@ -43,12 +40,6 @@ def _save(graph: Generated, folder: Path) -> None:
 def _train(folder: Path, batch_size: int, epochs: int) -> list[object]:
     os.environ["ORRERY_HOME"] = str(folder / "home")
     data = Data(**torch.load(folder / "graph.pt"))
-    run = engine.train(data, "mix-ad", layers=64, batch_size=batch_size, epochs=epochs, device="cpu")
+    run = engine.train(data, "mix-ad", layers=64, batch_size=batch_size, epochs=epochs, dropout=0.1, device="cpu")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    return [
-        run.best_epoch,
-        f"{run.val_score:.1%}",
-        f"{run.test_score:.1%}",
-        f"{run.seconds_per_epoch:.0f}",
-        f"{peak:.2f}",
-    ]
+    return [run.best_epoch, f"{run.val_score:.1%}", f"{run.test_score:.1%}", f"{peak:.2f}"]

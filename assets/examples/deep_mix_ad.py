@@ -12,10 +12,10 @@ if __name__ == "__main__":  # PyG's Sequential imports the file that calls it
     torch.manual_seed(0)
     data = load_dataset("cora")
     data.x, best = normalize(data.x, p=1).to_sparse(), (0.0, 0.0)
-    opening = [(Linear(data.num_features, 64, weight_initializer="glorot"), "x -> x"), nn.ReLU(), nn.Dropout(0.67)]
+    encoder = [(Linear(data.num_features, 64, weight_initializer="glorot"), "x -> x"), nn.ReLU(), nn.Dropout(0.67)]
     convs = [(MixADConv(64, step=0.33), "x, edge_index -> x") for _ in range(64)]
-    closing = [nn.Dropout(0.67), Linear(64, 7, weight_initializer="glorot")]
-    model = Sequential("x, edge_index", [*opening, *convs, *closing])
+    head = [nn.Dropout(0.67), Linear(64, 7, weight_initializer="glorot")]
+    model = Sequential("x, edge_index", [*encoder, *convs, *head])
     optimizer = torch.optim.Adam(model.parameters(), lr=0.03, weight_decay=1.6e-4, fused=True)
     for _ in range(100):
         x = data.x.clone()

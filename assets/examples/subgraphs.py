@@ -28,8 +28,8 @@ if __name__ == "__main__":  # PyG's Sequential imports the file that calls it
     data = generated_graph()
     loader = RandomNodeLoader(data, num_parts=8, shuffle=True)
     convs = [(MixADConv(64, step=0.8), "x, edge_index -> x") for _ in range(4)]
-    opening = [(nn.Linear(FEATURES, 64), "x -> x"), nn.ReLU()]
-    model = Sequential("x, edge_index", [*opening, *convs, nn.Linear(64, CLASSES)])
+    encoder = [(nn.Linear(FEATURES, 64), "x -> x"), nn.ReLU()]
+    model = Sequential("x, edge_index", [*encoder, *convs, nn.Linear(64, CLASSES)])
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
 
     for epoch in range(1, 4):

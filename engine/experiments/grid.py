@@ -69,12 +69,12 @@ def grid_of(configs: Sequence[RunConfig], varied: Sequence[str]) -> Grid | None:
     unexplained = list({frozenset(config): config for config in runs}.values())  # one for each set of options
     with suppress(OrreryError):  # a graph or a user's model may be gone
         while True:
-            names |= {name: None for config in unexplained for name in config.departures()}
+            names |= {name: None for config in unexplained for name in config.overrides()}
             grid = make_grid({name: dict.fromkeys(run[name] for run in runs if name in run) for name in names})
             if not (missing := set(runs) - set(grid.configs)):
                 return grid if len(grid.configs) == len(runs) else None
             unexplained = [next(config for config in runs if config in missing)]
-            if unexplained[0].departures().keys() <= names.keys():
+            if unexplained[0].overrides().keys() <= names.keys():
                 break
     return None
 

@@ -81,7 +81,7 @@ def remedy_command(cured: Run) -> str:
     config = NodeConfig(cured.config)
     if cured.task.command(config) and not functions_in(config):
         return config.command()
-    given = config.departures() if is_known(config["model"]) else dict(config)
+    given = config.overrides() if is_known(config["model"]) else dict(config)
     apart = ("dataset", "model", SOURCE.name)
     options = {name: repr(x) for name, x in given.items() if name not in apart and not is_argument(name)}
     options |= {name: function_name(config[name]) for name in functions_in(config)}

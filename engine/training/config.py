@@ -204,9 +204,9 @@ class TrainingConfig(RunConfig):
         return self.resolve({name: value for name, value in kept.items() if name in applicable or name in new})
 
     def _carried_over(self, new: Settings) -> dict[str, Any]:
-        return self.departures()
+        return self.overrides()
 
-    def departures(self) -> dict[str, Any]:
+    def overrides(self) -> dict[str, Any]:
         """The data, the model and as few other settings as `resolve` needs to rebuild this run."""
         needed = dict(self)
         for name in reversed(self._values):
@@ -217,11 +217,11 @@ class TrainingConfig(RunConfig):
 
     def command(self, whole: bool = False) -> str:
         """The command that repeats this run; `whole`, whatever the presets become."""
-        return " ".join(["orrery", self._command, *flags(self if whole else self.departures())])
+        return " ".join(["orrery", self._command, *flags(self if whole else self.overrides())])
 
     def query_params(self) -> dict[str, str]:
         """As the parameters of a URL."""
-        return {name: as_text(value) for name, value in self.departures().items()}
+        return {name: as_text(value) for name, value in self.overrides().items()}
 
     def without_effect(self, name: str) -> OrreryError:
         """The error for a setting that this run lacks."""

@@ -65,7 +65,8 @@ def test_the_name_follows_every_part_of_the_contents():
 
 def test_two_processes_store_one_graph_and_a_damaged_one_is_stored_again(tmp_path):
     torch.save(ring(), path := tmp_path / "data.pt")
-    code = f"import torch, engine.api.data.datasets as d; print(d.dataset_name(torch.load({str(path)!r}, weights_only=False)))"
+    loaded = f"torch.load({str(path)!r}, weights_only=False)"
+    code = f"import torch, engine.api.data.datasets as d; print(d.dataset_name({loaded}))"
     both = [subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) for _ in range(2)]
     assert [process.communicate()[0].strip() for process in both] == 2 * imported_names()
     content = (file := graph_path(imported_names()[0])).read_bytes()

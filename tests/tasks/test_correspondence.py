@@ -126,7 +126,7 @@ def test_new_runs_are_on_the_surface_and_released_settings_on_the_graph():
     for settings in ({"step": 0.3}, {"alpha": 1}, {"edge_weights": False}, {"head": 9}, {"backend": "auto"}):
         config = MeshConfig.resolve(settings)
         assert (config["form"], config["layers"], config["augment"]) == ("graph", 8, False)
-        assert MeshConfig.resolve(config.departures()) == config
+        assert MeshConfig.resolve(config.overrides()) == config
         assert config.changed(form="surface") == MeshConfig.resolve({})
     assert form(preset="paper") == "graph"
 

@@ -103,8 +103,8 @@ class NodeConfig(TrainingConfig):
             return self
         return self.salvage({name: value for name, value in self.items() if name != SOURCE.name})[0]
 
-    def departures(self) -> dict[str, Any]:
-        return TrainingConfig.departures(self.up_to_date())
+    def overrides(self) -> dict[str, Any]:
+        return TrainingConfig.overrides(self.up_to_date())
 
     def command(self, whole: bool = False) -> str:
         """`whole` names a user's file without its folder, as it may be passed on."""
@@ -112,7 +112,7 @@ class NodeConfig(TrainingConfig):
             flagless = ((SOURCE.name, self.get(SOURCE.name)), (LOSS.name, LOSS.default))
             settings = {name: value for name, value in self.items() if (name, value) not in flagless and value != UNSET}
         else:
-            settings = self.departures() | {"model": reference_of(self["model"])}
+            settings = self.overrides() | {"model": reference_of(self["model"])}
         return " ".join(["orrery train", *flags(settings)])
 
     def renamed(self, names: Mapping[str, str]) -> Self:
@@ -147,7 +147,7 @@ class NodeConfig(TrainingConfig):
         return preset(cls.defaults(chosen), with_preset_facts(chosen))
 
     def _carried_over(self, new: Settings) -> dict[str, Any]:
-        kept = self.departures()
+        kept = self.overrides()
         if new.get("model", self["model"]) != self["model"]:
             kept = {name: value for name, value in kept.items() if not is_argument(name)}
         if kept.get("split") not in dataset_spec(new.get("dataset", self["dataset"])).splits:

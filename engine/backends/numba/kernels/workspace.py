@@ -1,13 +1,16 @@
 """Memory that is used again, because faulting in fresh pages costs as much as the arithmetic on them."""
 
 import math
+import mmap
 from collections import defaultdict
+from contextlib import suppress
 
 import numpy as np
 import torch
 from torch import Tensor
 
 CACHE_LINE = 64  # bytes
+MAPPED_FROM = 1 << 22  # bytes
 
 
 class _Loan(np.ndarray):
@@ -40,7 +43,14 @@ class Workspace:
 
 
 def _aligned(shape: tuple[int, ...]) -> np.ndarray:
-    """From NumPy, which asks the system for huge pages. They fault in several times faster."""
-    size = 4 * math.prod(shape)
-    spare = np.empty(size + CACHE_LINE, np.uint8)
-    return spare[-spare.ctypes.data % CACHE_LINE :][:size].view(np.float32).reshape(shape)
+    """A large block is mapped, since the C library would keep it once it is freed. Huge pages fault in faster."""
+    if (size := 4 * math.prod(shape)) < MAPPED_FROM:
+        spare = np.empty(size + CACHE_LINE, np.uint8)
+        return spare[-spare.ctypes.data % CACHE_LINE :][:size].view(np.float32).reshape(shape)
+    try:
+        block = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(f"Cannot map {size:,} bytes.") from error
+    with suppress(AttributeError, OSError):  # only Linux has them
+        block.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(block, np.float32).reshape(shape)

@@ -25,6 +25,6 @@ def resume_controls(run: Run) -> None:
         return
     with st.popover("More epochs", icon=":material/more_time:", type="tertiary"):
         st.number_input(MORE.label, min_value=1, value=int(MORE.default), key=key)
-        st.caption("It goes on as a new run, with no early stop. This one stays.")
+        st.caption("Training resumes as a new run, with no early stop. This one stays.")
         on_click = single_click("queue", lambda: start(st.session_state[key]))
         st.button("Train further", f"further-{run.run_id}", on_click=on_click, type="primary")
