@@ -13,8 +13,6 @@ from engine.probe.offloading import Work, offloaded
 from engine.tasks.nodes.checkpoint import restore
 from engine.tasks.nodes.config import NodeConfig
 
-__all__ = ["Flow", "follow_flow", "has_flow"]
-
 
 def follow_flow(at_epoch: RunAtEpoch, node: str, channel: int | None, progress: Progress | None = None) -> Flow:
     """About the node with this id, or with "", about a usual one."""
