@@ -49,6 +49,9 @@ class Backend:
         """A_c x, which is Â_c x with its normalisation and self-loops taken out."""
         return self.propagate(signed, x / signed.scale) / signed.scale - x
 
+    def collapsing_force(self, signed: SignedGraph, u: Tensor) -> Tensor:
+        return signed.collapsing_force(u)
+
     def score(self, h: Tensor, query: Tensor, key: Tensor) -> tuple[Tensor, ...]:
         """The products of h, [nodes, heads, channels], with each head's two vectors."""
         return torch.einsum("nhc,shc->snh", h, torch.stack([query, key])).unbind()
