@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import torch
 from torch import Tensor, nn
 
-from engine.training.cuda_graph import CUDAGraphStep
+from engine.training.cuda_graph import Recorder
 from engine.training.recipe import Recipe
 from engine.training.schedule import Schedule
 
@@ -69,7 +69,7 @@ class Trainer(Generic[Model]):
         is_recorded = self.device.type == "cuda" and objective.is_recordable and recipe.is_recordable
         self.optimizer = recipe.optimizer_for(self.model, capturable=is_recorded)
         self.schedule = Schedule(recipe, self.optimizer, objective.steps_per_epoch)
-        self._graph = CUDAGraphStep(self._epoch, self.device) if is_recorded else None
+        self._graph = Recorder(self._epoch, self.model, self.device) if is_recorded else None
         self._parameters = list(self.model.parameters())
         closure = signature(self.optimizer.step).parameters.get("closure")
         self._needs_closure = closure is not None and closure.default is Parameter.empty  # as L-BFGS does
