@@ -43,7 +43,7 @@ def drive(
         require_code(*waiting)  # so that nothing starts if a model's code is missing, or has changed
         with closing(_pool(waiting, workers, ray, on_epoch)) as pool:
             mark_sweep(store, sweep_id, size := pool.size)
-            jobs = [(config,) for config in waiting]
+            jobs = pool.jobs(waiting)
             for config, outcome in _train_all(
                 pool, jobs, lambda ended: on_tick(ended) or stop_requested(store, sweep_id)
             ):
@@ -75,9 +75,9 @@ def _pool(waiting: Sequence[RunConfig], workers: int | None, ray: str | None, on
 
 
 def _train_all(pool: Pool, jobs: Sequence[Sequence[RunConfig]], on_tick: OnTick) -> Iterator[tuple[RunConfig, Outcome]]:
-    """A job whose worker is lost gets one more try."""
+    """Each run of a job whose worker is lost gets one more try, alone."""
     waiting, pending = deque(jobs), dict[Future[Outcomes], Sequence[RunConfig]]()
-    lost: list[Sequence[RunConfig]] = []
+    lost: set[RunConfig] = set()
     while waiting or pending:
         while waiting and len(pending) < pool.size:
             job = waiting.popleft()
@@ -87,11 +87,11 @@ def _train_all(pool: Pool, jobs: Sequence[Sequence[RunConfig]], on_tick: OnTick)
             job = pending.pop(future)
             if not future.exception():
                 yield from future.result().items()
-            elif job in lost:
+            elif lost.issuperset(job):
                 yield from ((config, Outcome("failed", LOST)) for config in job)
             else:
-                lost.append(job)
-                waiting.appendleft(job)
+                lost.update(job)
+                waiting.extendleft([config] for config in reversed(job))
         if on_tick(bool(ended)):
             return
 

@@ -1,9 +1,11 @@
 """Where a sweep's runs are trained. A pool only returns outcomes, and never touches the store."""
 
+import math
 import os
 import signal
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from threading import Thread
@@ -16,10 +18,12 @@ from loky import ProcessPoolExecutor, cpu_count
 from engine.models.lookup import shipment
 from engine.runs.detached import Outcome, train_detached, train_together
 from engine.runs.execution import with_config
+from engine.runs.task_registry import training_task_of
 from engine.training.config import RunConfig
 from engine.training.devices import cards_for
 from engine.training.loop import OnEpoch
 from engine.training.records import Epoch
+from engine.training.turns import runs_at_once
 
 Outcomes = dict[RunConfig, Outcome]
 NICENESS = 10  # so that a run which someone is watching gets the cores first
@@ -28,9 +32,25 @@ NICENESS = 10  # so that a run which someone is watching gets the cores first
 class Pool(ABC):
     size: int  # how many jobs it trains at once
 
+    def jobs(self, configs: Sequence[RunConfig]) -> list[Sequence[RunConfig]]:
+        """Those that can train together make one job, as long as that leaves no worker idle."""
+        groups = defaultdict[Hashable, list[RunConfig]](list)
+        for config in configs:
+            most = runs_at_once(self.has_card_for(config))
+            groups[training_task_of(config).group_of(config) if most > 1 else config].append(config)
+        jobs: list[Sequence[RunConfig]] = []
+        for group in groups.values():
+            most = min(runs_at_once(self.has_card_for(group[0])), math.ceil(len(configs) / self.size))
+            size = math.ceil(len(group) / math.ceil(len(group) / most))  # so that no last job is tiny
+            jobs += (group[start : start + size] for start in range(0, len(group), size))
+        return jobs
+
+    def has_card_for(self, config: RunConfig) -> bool:
+        return bool(cards_for([config["device"]]))
+
     @abstractmethod
     def submit(self, configs: Sequence[RunConfig], seconds: float | None = None) -> Future[Outcomes]:
-        """One job: runs of one model on the same data, which one worker trains.
+        """One job: runs of one model, which one worker trains.
 
         Only while fewer than `size` are pending. The future raises only if its worker was lost.
         """
@@ -80,14 +100,19 @@ class InlinePool(Pool):
 
     def submit(self, configs: Sequence[RunConfig], seconds: float | None = None) -> Future[Outcomes]:
         future = Future[Outcomes]()
-        future.set_result({config: self._train(config, seconds) for config in configs})
+        if self._on_epoch is None:
+            future.set_result(train_together(configs, seconds=seconds))
+        else:
+            future.set_result({config: self._train(config, self._on_epoch) for config in configs})
         return future
 
-    def _train(self, config: RunConfig, seconds: float | None) -> Outcome:
+    def jobs(self, configs: Sequence[RunConfig]) -> list[Sequence[RunConfig]]:
+        """A callback gets one run's epochs after another's."""
+        return [[config] for config in configs] if self._on_epoch else super().jobs(configs)
+
+    def _train(self, config: RunConfig, callback: OnEpoch) -> Outcome:
         """An error in the callback is the caller's to see, and no fault of the run."""
-        if self._on_epoch is None:
-            return train_detached(config, seconds=seconds)
-        on_epoch, errors = with_config(self._on_epoch, config), list[Exception]()
+        on_epoch, errors = with_config(callback, config), list[Exception]()
 
         def guarded(epoch: Epoch) -> bool | None:
             try:

@@ -3,7 +3,7 @@
 import logging
 import os
 import site
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from copy import copy
@@ -42,21 +42,28 @@ class RayPool(Pool):
         gpus = int(resources.get("GPU", 0)) if wants_gpu else 0
         self.size = workers or gpus or max(int(resources.get("CPU", 0)), 1)
         self._ray, self._train = ray, ray.remote(num_gpus=min(gpus, 1), max_retries=0)(_train)
-        self._features: dict[str, Any] = {}
+        self._has_cards, self._features = bool(gpus), dict[str, Any]()
+
+    def has_card_for(self, config: RunConfig) -> bool:
+        return self._has_cards and config["device"] in ("auto", "cuda")
 
     def submit(self, configs: Sequence[RunConfig], seconds: float | None = None) -> Future[Outcomes]:
-        try:
-            data: Any = copy(training_task_of(configs[0]).load(configs[0]))
-        except OrreryError as error:
-            refused = Future[Outcomes]()
-            refused.set_result({config: Outcome("failed", str(error)) for config in configs})
-            return refused
-        features = None
-        if isinstance(data, Data):  # the largest part goes once for each graph
-            if data.checksum not in self._features:
-                self._features[data.checksum] = self._ray.put(data.x.numpy())
-            features, data.x = self._features[data.checksum], None
-        future: Future[Outcomes] = self._train.remote(configs, data, features, shipment(configs[0]), seconds).future()
+        loaded, refused, shared = dict[RunConfig, Any](), dict[RunConfig, Outcome](), dict[str, Any]()
+        for config in configs:  # each seed has its own split
+            try:
+                loaded[config] = data = copy(training_task_of(config).load(config))
+            except OrreryError as error:
+                refused[config] = Outcome("failed", str(error))
+                continue
+            if isinstance(data, Data):  # the largest part goes once for each graph
+                if data.checksum not in self._features:
+                    self._features[data.checksum] = self._ray.put(data.x.numpy())
+                shared[data.checksum], data.x = self._features[data.checksum], None
+        future = Future[Outcomes]()
+        if loaded:
+            future = self._train.remote(loaded, refused, shipment(configs[0]), seconds, *shared.values()).future()
+        else:
+            future.set_result(refused)
         return future
 
     def close(self) -> None:
@@ -81,10 +88,13 @@ def on_loopback_alone() -> Iterator[None]:
 
 
 def _train(
-    configs: Sequence[RunConfig], data: Any, features: Any, code: Shipment | None, seconds: float | None
+    loaded: Mapping[RunConfig, Any], refused: Outcomes, code: Shipment | None, seconds: float | None, *features: Any
 ) -> Outcomes:
+    """`features` are those of the graphs, in the order in which they first come."""
     import torch
 
-    if features is not None:
-        data.x = torch.tensor(features)
-    return train_together(configs, data, code, seconds)
+    graphs = [data for data in loaded.values() if isinstance(data, Data)]
+    shared = dict(zip(dict.fromkeys(data.checksum for data in graphs), map(torch.tensor, features), strict=True))
+    for data in graphs:
+        data.x = shared[data.checksum]
+    return refused | train_together(list(loaded), loaded, code, seconds)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
@@ -21,10 +21,13 @@ from engine.migrations.settings import as_first_tuned
 from engine.models.lookup import UserCodeError
 from engine.options import Settings
 from engine.tasks.nodes.config import NodeConfig, with_preset_facts
-from engine.tasks.nodes.training import fit_without_test
+from engine.tasks.nodes.training import fit_without_test, fits_without_test
+from engine.training.devices import choose_device
+from engine.training.loop import Fit
 from engine.training.metrics import METRICS
 from engine.training.presets import UNTUNED, ruled, step_at
 from engine.training.scores import require_scorable
+from engine.training.turns import runs_at_once
 from engine.writing import write_whole
 
 RANDOM_TRIALS = 6
@@ -71,10 +74,10 @@ def tune(fixed: Settings, trials: int, seeds: int, on_trial: OnTrial, widest: in
         point = {name: _suggest(trial, name, start[name], widest) for name in start}
         tried, scores = _config(untuned, config, _found(untuned, point)), []
         accuracies = []
+        results = _fits([NodeConfig({**tried, "seed": seed}) for seed in range(seeds)])
         for seed in range(seeds):
-            seeded = NodeConfig({**tried, "seed": seed})
             try:
-                result = fit_without_test(seeded, load(seeded))
+                result = next(results)
             except UserCodeError:  # such as a width that its heads don't divide. Its own settings must work, though
                 if not study.get_trials(states=(TrialState.COMPLETE,)):
                     raise
@@ -122,6 +125,14 @@ def tune(fixed: Settings, trials: int, seeds: int, on_trial: OnTrial, widest: in
         scores[f"{name}_accuracy"] = trial.user_attrs.get("accuracy", trial.values[0]) if has_classes else None
     listed = [_tried(trial, _config(untuned, config, _found(untuned, trial.params))) for trial in ended]
     return Winner(_config(untuned, config, found), scores, {"when": scope(config), "set": found}, listed)
+
+
+def _fits(configs: Sequence[NodeConfig]) -> Iterator[Fit[Any]]:
+    """In order, so that a trial is pruned at the same seed whether or not its later seeds have trained already."""
+    if runs_at_once(choose_device(configs[0]["device"]).type == "cuda") > 1:
+        yield from fits_without_test([(config, load(config)) for config in configs])
+    else:
+        yield from (fit_without_test(config, load(config)) for config in configs)
 
 
 def save_rule(path: Path, rule: Mapping[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,13 @@ from engine.runs.pending import arriving
 from engine.runs.preparing import prepare
 from engine.runs.store import Store, new_run_id
 from engine.tasks.arrays import write_arrays
-from engine.tasks.job import RunWriter
+from engine.tasks.job import Job, RunWriter
 from engine.training.config import RunConfig
+from engine.training.devices import choose_device
+from engine.training.groups import Member, in_groups
 from engine.training.loop import OnEpoch
 from engine.training.records import Epoch, Status
+from engine.training.turns import Turns
 
 
 @dataclass
@@ -40,30 +44,41 @@ def train_detached(
     `code` is the model's, if it was shipped. After `seconds`, the run stops at the end of its epoch,
     unless `on_epoch` decides that.
     """
-    outcome = Outcome("failed")
-    try:
-        if code:
-            receive(code, config)
-        job = prepare(config, data=data)
-        outcome.facts["provenance"] = facts.provenance(config, job.checksum)
-        result = job.train(
-            on_epoch or _until(seconds),
-            RunWriter(outcome.facts.update, outcome.files.__setitem__, wants_snapshots=False),
-        )
-    except Exception as error:
-        return Outcome("failed", describe(error))
+    return train_together([config], {config: data}, code, seconds, on_epoch)[config]
+
+
+def train_together(
+    configs: Sequence[RunConfig],
+    data: Mapping[RunConfig, Any] | None = None,
+    code: Shipment | None = None,
+    seconds: float | None = None,
+    on_epoch: OnEpoch | None = None,
+) -> dict[RunConfig, Outcome]:
+    """A worker's job: some runs of one model, each with its own outcome. On a card they train at once."""
+    outcomes, members = dict[RunConfig, Outcome](), dict[RunConfig, Member[Outcome]]()
+    for config in configs:
+        try:
+            if code:
+                receive(code, config)
+            job = prepare(config, data=(data or {}).get(config))
+            turns = partial(_turns, config, job, seconds, on_epoch)
+            members[config] = Member(turns, job.planned_bytes, choose_device(config["device"]))
+        except Exception as error:
+            outcomes[config] = Outcome("failed", describe(error))
+    for config, end in zip(members, in_groups(list(members.values())), strict=True):
+        outcomes[config] = Outcome("failed", describe(end)) if isinstance(end, Exception) else end
+    return {config: outcomes[config] for config in configs}
+
+
+def _turns(config: RunConfig, job: Job, seconds: float | None, on_epoch: OnEpoch | None) -> Turns[Outcome]:
+    outcome = Outcome("failed", facts={"provenance": facts.provenance(config, job.checksum)})
+    writer = RunWriter(outcome.facts.update, outcome.files.__setitem__, wants_snapshots=False)
+    result = yield from job.turns(on_epoch or _until(seconds), writer)
     if result.interrupted:  # only in the caller's own process, since a worker ignores Ctrl-C
         raise KeyboardInterrupt
     outcome.status, outcome.reason, outcome.history = result.status, facts.reason(config, result), result.history
     outcome.facts |= facts.scores(result)
     return outcome
-
-
-def train_together(
-    configs: Sequence[RunConfig], data: Any = None, code: Shipment | None = None, seconds: float | None = None
-) -> dict[RunConfig, Outcome]:
-    """A worker's job: some runs of one model on the same data, each with its own outcome."""
-    return {config: train_detached(config, data, code, seconds) for config in configs}
 
 
 def _until(seconds: float | None) -> OnEpoch:

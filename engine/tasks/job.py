@@ -1,5 +1,6 @@
 """A run that is ready to train, and where its results go."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from engine.training.loop import Fit, OnEpoch
 from engine.training.resuming import Resumption
+from engine.training.turns import Turns
 
 
 class RunWriter(NamedTuple):
@@ -19,7 +21,13 @@ class RunWriter(NamedTuple):
 
 class Job(ABC):
     checksum: str  # of the data
+    planned_bytes = math.inf  # of its device's memory. A job that cannot tell trains alone
 
     @abstractmethod
     def train(self, on_epoch: OnEpoch | None, writer: RunWriter) -> Fit[Any]:
         """Train, score and keep the best epoch."""
+
+    def turns(self, on_epoch: OnEpoch | None, writer: RunWriter) -> Turns[Fit[Any]]:
+        """The same, beside other runs. Here it takes a single turn."""
+        yield
+        return self.train(on_epoch, writer)

@@ -1,7 +1,7 @@
 """What every kind of run must answer. Importing this, or any task, loads no numerical library."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -128,6 +128,10 @@ class TrainingTask(Task):
 
     def can_train(self, config: RunConfig) -> bool:
         return True
+
+    def group_of(self, config: RunConfig) -> Hashable:
+        """Runs with the same one may train together."""
+        return config
 
     def core_seconds(self, config: RunConfig) -> float | None:
         """How long one core takes, if the times of other runs are no guide."""

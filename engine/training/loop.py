@@ -1,29 +1,36 @@
 """The training loop of every task: its epochs, the best of them, and when to stop."""
 
 import math
-import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
-from time import perf_counter
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from engine.errors import OrreryError
+from engine.models.lookup import UserCodeError
 from engine.options import Settings
+from engine.training.ahead import Stretch
+from engine.training.generators import generator_states, set_generator_states
 from engine.training.records import Epoch, Status, merit
 from engine.training.resuming import Resumer, Resumption
 from engine.training.trainer import Model, Trainer
+from engine.training.turns import Turns, alone
 
 OnEpoch = Callable[[Epoch], bool | None]
 """Called after each epoch. Returning True stops the run."""
 
-OnWeights = Callable[[int, Model], None]
-"""Called with the network before the first epoch, as epoch 0, and after each one."""
+_CARD_IS_FULL = ("CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED")  # outside of PyTorch's allocator
+
+
+class Snapshots(NamedTuple):
+    """`take` is called before the first epoch, as epoch 0, and after each that is due, while the model is at it."""
+
+    is_due: Callable[[int], bool]
+    take: Callable[[int], None]
 
 
 @dataclass
@@ -41,50 +48,78 @@ class Fit(Generic[Model]):
 @contextmanager
 def training_on(device: torch.device) -> Iterator[None]:
     """With gradients, and with the caller's random state put back afterwards."""
-    states = random.getstate(), np.random.get_state()
+    states = generator_states(device)
     try:
-        with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []), torch.enable_grad():
+        with torch.enable_grad():
             yield
-    except (MemoryError, RuntimeError) as error:  # the plan of memory is an estimate, and others may take some too
-        if not isinstance(error, MemoryError) and "DefaultCPUAllocator" not in str(error):
-            raise
-        raise OrreryError("This run ran out of memory. Lower hidden or layers.") from error
+    except (MemoryError, RuntimeError, UserCodeError) as error:  # the plan is an estimate, and others may take some too
+        if device.type == "cuda" and _is_card_full(error):
+            card = torch.cuda.get_device_properties(device)
+            raise OrreryError(
+                f"This run ran out of memory on the {card.name}, which has {card.total_memory / 1e9:,.0f} GB. "
+                "Lower hidden or layers, end other programs that use the card, or use device cpu."
+            ) from error
+        if isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)):
+            raise OrreryError("This run ran out of memory. Lower hidden or layers.") from error
+        raise
     finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
+        set_generator_states(states, device)
+
+
+def _is_card_full(error: Exception) -> bool:
+    cause = error.__cause__ if isinstance(error, UserCodeError) else error
+    return isinstance(cause, torch.OutOfMemoryError) or any(words in str(cause) for words in _CARD_IS_FULL)
 
 
 def run_epochs(
-    trainer: Trainer[Model],
-    on_epoch: OnEpoch | None = None,
-    on_weights: OnWeights[Model] | None = None,
-    resumption: Resumption | None = None,
+    trainer: Trainer[Model], on_epoch: OnEpoch | None = None, resumption: Resumption | None = None
 ) -> Fit[Model]:
+    return alone(epochs_in_turns(trainer, on_epoch, None, resumption))
+
+
+def epochs_in_turns(
+    trainer: Trainer[Model], on_epoch: OnEpoch | None, snapshots: Snapshots | None, resumption: Resumption | None
+) -> Turns[Fit[Model]]:
     """Train to the recipe's end, or until patience runs out, and put the best epoch's weights back."""
     network, recipe, metric = trainer.model, trainer.recipe, trainer.objective.metric
     result, best, best_weights = Fit(network), None, network.state_dict()
-    resumer, on_weights = resumption and Resumer(resumption, trainer), on_weights or (lambda *_: None)
+    resumer, stretch = resumption and Resumer(resumption, trainer), Stretch(trainer)
+    is_due, take = snapshots or Snapshots(lambda _: False, lambda _: None)
     try:
-        on_weights(0, network)
+        take(0)
         if resumer and (earlier := resumer.restore()):
             result.history, best_weights = earlier
             best = max(result.history, key=_rank)
-        for number in range(len(result.history) + 1, recipe.epochs + 1):
-            if best and 0 < recipe.patience < number - best.epoch:
+        while result.status == "finished":
+            # A stretch ends where patience could run out, and at a snapshot. Only the unforeseen makes it go back.
+            end = min(recipe.epochs, (best.epoch if best else 1) + (recipe.patience or recipe.epochs))
+            if (first := len(result.history) + 1) > end:
                 break
-            start = perf_counter()
-            train, val = trainer.epoch()
-            if not math.isfinite(train["loss"] + val.get("loss", 0)):
-                result.status = "diverged"
-                break
-            result.history.append(epoch := Epoch.of(number, metric, train, val, perf_counter() - start))
-            if best is None or _rank(epoch) > _rank(best):
-                best, best_weights = epoch, copied_weights(network)
-            on_weights(number, network)
-            if on_epoch and on_epoch(epoch):
-                result.status = "stopped"
-                break
-            if resumer:
+            end = min(end, first + stretch.room() - 1)
+            end = next(filter(is_due, range(first, end)), end)
+            fetched, leader = (yield from stretch.train(end - first + 1)), best
+            try:
+                for number, (train, val) in enumerate(fetched, first):
+                    if not math.isfinite(train["loss"] + val.get("loss", 0)):
+                        result.status = "diverged"
+                        break
+                    result.history.append(epoch := Epoch.of(number, metric, train, val, stretch.seconds))
+                    if leader is None or _rank(epoch) > _rank(leader):
+                        leader = epoch
+                        if number == end:  # before a callback can touch the model
+                            best, best_weights = epoch, copied_weights(network)
+                    if is_due(number):
+                        take(number)
+                    if on_epoch and on_epoch(epoch):
+                        result.status = "stopped"
+                        break
+            finally:
+                if leader and leader is not best and leader.epoch < end:
+                    with stretch.back_at(leader.epoch - first):
+                        best, best_weights = leader, copied_weights(network)
+            if result.status == "stopped":
+                stretch.go_back(len(result.history) - first)
+            elif resumer and result.status == "finished":
                 resumer.save_if_due(result.history, best_weights)
         if resumer and result.status != "diverged":
             resumer.save(result.history, best_weights)

@@ -47,10 +47,18 @@ class Recipe:
         return cls(**values)
 
     @property
+    def has_constant_rate(self) -> bool:
+        return self.schedule == "constant" and not self.warmup
+
+    @property
+    def takes_tensor_rate(self) -> bool:
+        """Whether the optimiser's kernel can read its learning rate on the device, as the fused ones do."""
+        return self.optimizer in ("adam", "adamw")
+
+    @property
     def is_recordable(self) -> bool:
-        """Whether a CUDA graph can hold its step. That fixes the learning rate, and a user's code may do anything."""
-        is_constant = self.schedule == "constant" and not self.warmup
-        return is_constant and self.optimizer in ("adam", "adamw") and self.loss is None
+        """Whether a CUDA graph can hold its step. That fixes a plain number, and a user's code may do anything."""
+        return self.loss is None and (self.takes_tensor_rate or (self.optimizer == "sgd" and self.has_constant_rate))
 
     def warnings(self) -> list[str]:
         """Of the settings that a user's optimiser never sees."""

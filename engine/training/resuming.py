@@ -1,16 +1,15 @@
 """All that training holds at the end of an epoch, so that it can go on as if it had never paused."""
 
 import math
-import random
 from collections.abc import Callable, Sequence
 from time import monotonic
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import nn
 
 from engine.errors import OrreryError
+from engine.training.generators import generator_states, set_generator_states
 from engine.training.records import ROW, Epoch
 from engine.training.trainer import Trainer
 
@@ -45,7 +44,7 @@ class Resumer:
             self._trainer.load_state_dict(start["trainer"])
         except (RuntimeError, KeyError, ValueError, AttributeError) as error:
             raise OrreryError("The earlier run's last epoch does not fit its settings. Train it afresh.") from error
-        _set_generators(start["generators"], self._device)
+        set_generator_states(start["generators"], self._device)
         for epoch in (history := history_of(start)):
             self._trainer.schedule.end_epoch(epoch.train_loss if math.isnan(epoch.val_loss) else epoch.val_loss)
         return history, start["best_weights"]
@@ -55,6 +54,7 @@ class Resumer:
             self.save(history, best_weights)
 
     def save(self, history: Sequence[Epoch], best_weights: dict[str, Any]) -> None:
+        generators = generator_states(self._device)
         self._resumption.save(
             {
                 "format": FORMAT,
@@ -64,7 +64,7 @@ class Resumer:
                 "loose": _loose_state(self._network),
                 "best_weights": best_weights,
                 "trainer": self._trainer.state_dict(),
-                "generators": _generators(self._device),
+                "generators": generators | {"numpy": as_plain(generators["numpy"])},
             }
         )
         self._due = monotonic() + SAVE_EVERY_SECONDS
@@ -95,18 +95,3 @@ def _set_loose_state(network: nn.Module, state: dict[str, dict[str, Any]]) -> No
     for name, values in state.items():
         for key, value in values.items():
             setattr(network.get_submodule(name), key, value.to(device) if torch.is_tensor(value) else value)
-
-
-def _generators(device: torch.device) -> dict[str, Any]:
-    states = {"python": random.getstate(), "numpy": as_plain(np.random.get_state()), "cpu": torch.get_rng_state()}
-    if device.type != "cpu":
-        states[device.type] = torch.get_device_module(device).get_rng_state(device)
-    return states
-
-
-def _set_generators(states: dict[str, Any], device: torch.device) -> None:
-    random.setstate(states["python"])
-    np.random.set_state(states["numpy"])
-    torch.set_rng_state(states["cpu"])
-    if device.type != "cpu" and device.type in states:
-        torch.get_device_module(device).set_rng_state(states[device.type], device)

@@ -2,6 +2,8 @@
 
 import math
 
+import torch
+from torch import Tensor
 from torch.optim import Optimizer
 
 from engine.training.recipe import Recipe
@@ -14,17 +16,29 @@ class Schedule:
 
     def __init__(self, recipe: Recipe, optimizer: Optimizer, steps_per_epoch: int) -> None:
         self._recipe, self._optimizer, self._steps = recipe, optimizer, steps_per_epoch
-        self._is_constant = recipe.schedule == "constant" and not recipe.warmup
+        self._is_constant = recipe.has_constant_rate
         self._rates = [] if self._is_constant else [float(group["lr"]) for group in optimizer.param_groups]
+        if self._rates and recipe.takes_tensor_rate:
+            for group in optimizer.param_groups:
+                if group["params"] and group["params"][0].is_cuda:  # recorded or not, so that both round it alike
+                    group["lr"] = torch.tensor(group["lr"], dtype=torch.float32, device=group["params"][0].device)
         self._epoch = 0  # those that have ended
         self._lowest_loss, self._stalled, self._plateau_share = math.inf, 0, 1.0
 
-    def start_step(self, number: int) -> None:
-        """Counted from 0 in each epoch."""
+    @property
+    def known_epochs(self) -> float:
+        """How many of the next epochs have rates that no validation loss can change any more."""
+        return PLATEAU_PATIENCE - self._stalled + 1 if self._recipe.schedule == "plateau" else math.inf
+
+    def start_step(self, number: int, ahead: int = 0) -> None:
+        """Counted from 0 in each epoch. `ahead` epochs have been launched before this one, and have not yet ended."""
         if not self._is_constant:
-            share = self._share(self._epoch * self._steps + min(number, self._steps - 1))
+            share = self._share(self._epoch + ahead, min(number, self._steps - 1))
             for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
-                group["lr"] = rate * share
+                if isinstance(group["lr"], Tensor):  # in place, for a CUDA graph
+                    group["lr"].fill_(rate * share)
+                else:
+                    group["lr"] = rate * share
 
     def end_epoch(self, val_loss: float) -> None:
         self._epoch += 1
@@ -37,13 +51,14 @@ class Schedule:
         else:
             self._stalled, self._plateau_share = 0, self._plateau_share * PLATEAU_FACTOR
 
-    def _share(self, step: int) -> float:
+    def _share(self, epoch: int, number: int) -> float:
+        step = epoch * self._steps + number
         schedule, warmup, epochs = self._recipe.schedule, self._recipe.warmup, self._recipe.epochs
         rise = min((step + 1) / (warmup * self._steps), 1.0) if warmup else 1.0
         if callable(schedule):
             return min(rise, schedule(step))
         if schedule == "linear":
             return min(rise, 1 - step / (epochs * self._steps))
-        if schedule == "cosine" and self._epoch >= warmup:
-            return (1 + math.cos(math.pi * (self._epoch - warmup) / (epochs - warmup))) / 2
+        if schedule == "cosine" and epoch >= warmup:
+            return (1 + math.cos(math.pi * (epoch - warmup) / (epochs - warmup))) / 2
         return rise * self._plateau_share

@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
 from engine.training.cuda_graph import Recorder
 from engine.training.recipe import Recipe
@@ -47,7 +48,10 @@ class Objective(ABC, Generic[Model]):
         return ()
 
     def measure(self, kept: list[Any]) -> Scores:
-        """Scores that are no mean over batches, from what an epoch's training, or its validation, kept."""
+        """Scores that are no mean over batches, from what an epoch's training, or its validation, kept.
+
+        An objective that is recordable has none, since a later epoch may have written over what was kept.
+        """
         return {}
 
     def running(self) -> AbstractContextManager[None]:
@@ -75,22 +79,41 @@ class Trainer(Generic[Model]):
         self._needs_closure = closure is not None and closure.default is Parameter.empty  # as L-BFGS does
         self._outcomes: tuple[list[Outcome], ...] = ()  # a replay writes to the tensors that were recorded
 
+    @property
+    def is_replaying(self) -> bool:
+        """Whether an epoch now runs no Python of the model's, and changes only `tensors` and the random state."""
+        return getattr(self._graph, "is_replaying", False)
+
     def epoch(self) -> tuple[Scores, Scores]:
         """Train on every batch, and validate. It gives the scores of each, by name."""
+        return self.end_epoch(self.launch().tolist())
+
+    def launch(self, ahead: int = 0) -> Tensor:
+        """An epoch's work on the device, which this does not wait for. It gives the means of the outcomes' scores.
+
+        `ahead` epochs have been launched before it, and not yet ended.
+        """
+        self.schedule.start_step(0, ahead)  # outside the recording
         with self.objective.running():
-            means = iter(self.launch().tolist())
-            train, val = (
-                {name: next(means) for name in part[0].scores} | self.objective.measure([each.kept for each in part])
-                if part
-                else {}
-                for part in self._outcomes
-            )
+            return (self._graph or self._epoch)()
+
+    def end_epoch(self, launched: list[float]) -> tuple[Scores, Scores]:
+        means = iter(launched)
+        train, val = (
+            {name: next(means) for name in part[0].scores} | self.objective.measure([each.kept for each in part])
+            if part
+            else {}
+            for part in self._outcomes
+        )
         self.schedule.end_epoch(val.get("loss", train["loss"]))
         return train, val
 
-    def launch(self) -> Tensor:
-        """An epoch's work on the device, which this does not wait for. It gives the means of the outcomes' scores."""
-        return (self._graph or self._epoch)()
+    def tensors(self) -> list[Tensor]:
+        """The model's and the optimiser's, each once. A write to one leaves its version as it is, as a replay does."""
+        moments = (x for state in self.optimizer.state.values() for x in state.values())
+        held = (*self.model.state_dict().values(), *self.model.buffers(), *moments)
+        dense = (x.data for x in held if isinstance(x, Tensor) and x.layout == torch.strided and not is_lazy(x))
+        return list({(x.data_ptr(), x.shape): x for x in dense if x.is_contiguous() or 0 not in x.stride()}.values())
 
     def _epoch(self) -> Tensor:
         self.model.train()
@@ -112,7 +135,8 @@ class Trainer(Generic[Model]):
                 nn.utils.clip_grad_norm_(self._parameters, self.recipe.clip)
             return outcome.minimised.detach()
 
-        self.schedule.start_step(number)
+        if number:
+            self.schedule.start_step(number)
         if self._needs_closure:
             self.optimizer.step(evaluate)
         else:

@@ -31,7 +31,7 @@ from engine.runs.detached import Outcome, store_outcome
 from engine.runs.run import Run
 from engine.runs.store import Store
 from engine.tasks.nodes.config import NodeConfig
-from engine.training.config import SEED, depends_on_length
+from engine.training.config import SEED, RunConfig, depends_on_length
 
 SCREEN_EPOCHS, SCREEN_SHARE = 40, 0.35  # at least, unless time is short; of the time
 OWN_FINALISTS, OTHER_FINALISTS = 2, 2  # that keep the run's layers, and that do not
@@ -94,17 +94,23 @@ class Search:
         earlier = {trial: [run for run in stored if trial.was(run)] for trial in trials}
         unfinished = [trial for trial, runs in earlier.items() if all(map(is_cut, runs))]
         seconds = seconds_each(len(unfinished)) if seconds_each and unfinished else None
-        waiting = deque(t for t in unfinished if all(AGAIN_FACTOR * run.seconds < (seconds or 0) for run in earlier[t]))
-        pending: dict[Future[Outcomes], Trial] = {}
+        due = [t for t in unfinished if all(AGAIN_FACTOR * run.seconds < (seconds or 0) for run in earlier[t])]
+        configs: list[RunConfig] = [trial.config for trial in due]
+        if seconds is None and len(set(configs)) == len(due):  # a trial with a time limit is given a worker to itself
+            waiting = deque([due[configs.index(config)] for config in job] for job in self.pool.jobs(configs))
+        else:
+            waiting = deque([trial] for trial in due)
+        pending: dict[Future[Outcomes], list[Trial]] = {}
         while (waiting or pending) and not self.stopped and self._left() > 0:
             while waiting and len(pending) < self.pool.size:
-                pending[self.pool.submit([waiting[0].config], seconds)] = waiting[0]
-                waiting.popleft()
+                job = waiting.popleft()
+                pending[self.pool.submit([trial.config for trial in job], seconds)] = job
             ended = wait(pending, POLL_SECONDS, FIRST_COMPLETED).done
             for future in ended:
-                trial = pending.pop(future)
+                job = pending.pop(future)
                 if not future.exception():  # a worker that was killed says nothing of its remedy
-                    self._store(trial, future.result()[trial.config])
+                    for trial in job:
+                        self._store(trial, future.result()[trial.config])
             self.stopped = bool(self.on_tick(bool(ended)))
 
     def _store(self, trial: Trial, outcome: Outcome) -> None:

@@ -17,7 +17,7 @@ from engine.tasks.nodes import checkpoint, recording
 from engine.tasks.nodes.recording import record_states
 from engine.tasks.nodes.rewired import changes_for, is_rewired, rewired
 from engine.tasks.nodes.trainer import require_trainable
-from engine.tasks.nodes.training import Built, fit, untrained_model
+from engine.tasks.nodes.training import Built, Keeper, fit_in_turns, planned_bytes, untrained_model
 from engine.tasks.states import state_arrays
 from engine.tasks.task import CHANGES
 from engine.training.config import RunConfig
@@ -26,6 +26,7 @@ from engine.training.loop import Fit, OnEpoch, training_on
 from engine.training.memory import plan_memory
 from engine.training.recipe import Recipe
 from engine.training.scores import majority_scores, require_scorable
+from engine.training.turns import Turns, alone
 
 
 class NodeJob(Job):
@@ -37,6 +38,7 @@ class NodeJob(Job):
         self.warnings += Recipe.of(config).warnings()
         self.data = rewired(config, data)
         plan_memory(config, self.data, device := choose_device(config["device"]))
+        self.planned_bytes = planned_bytes(config, self.data)
         self._stores_states = needs_code(config)
         # A missing argument or a wrong shape is bad input. An error in the model's code is left to fail the run.
         with suppress(UserCodeError), training_on(device):
@@ -47,15 +49,20 @@ class NodeJob(Job):
         self._kept: set[int] = set()
 
     def train(self, on_epoch: OnEpoch | None, writer: RunWriter) -> Fit[Any]:
+        with training_on(choose_device(self.config["device"])):
+            return alone(self.turns(on_epoch, writer))
+
+    def turns(self, on_epoch: OnEpoch | None, writer: RunWriter) -> Turns[Fit[Any]]:
         writer.record(**majority_scores(self.config["metric"], self.data), warnings=self.warnings)
         if is_rewired(self.config):  # on another machine, rounding could choose other edges
             writer.save(CHANGES, changes_for(self.config, own_graph(self.data))._asdict())
         self._kept = set(writer.resumption.snapshots if writer.resumption else ())
-        return fit(self.config, self.data, on_epoch, partial(self._on_weights, writer), writer.resumption)
+        keeper = Keeper(lambda epoch: epoch in self._due, partial(self._keep, writer))
+        return (yield from fit_in_turns(self.config, self.data, on_epoch, keeper, writer.resumption))
 
-    def _on_weights(self, writer: RunWriter, epoch: int | None, built: Built) -> None:
+    def _keep(self, writer: RunWriter, built: Built, epoch: int | None) -> None:
         """Each snapshot is stored at once, so that a run can be examined while it trains or if it fails."""
-        if epoch is not None and not (writer.wants_snapshots and (epoch == 0 or epoch in self._due)):
+        if epoch is not None and not writer.wants_snapshots:
             return
         files, budget = {}, checkpoint.SNAPSHOT_BYTES
         if epoch is None or not self._stores_states:

@@ -1,5 +1,6 @@
 """Predict the class, the labels or the values of each node of one graph."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -100,6 +101,12 @@ class NodeClassification(TrainingTask):
         from engine.tasks.nodes.job import NodeJob
 
         return NodeJob(config, data)
+
+    def group_of(self, config: RunConfig) -> Hashable:
+        """Those that differ only in numbers. Training in parts waits for the host, and would gain nothing."""
+        if config.get("batch_size"):
+            return config
+        return frozenset((name, x) for name, x in config.items() if type(x) not in (int, float))
 
     def warm_ups(self) -> list[RunConfig]:
         return [NodeConfig.resolve({"epochs": 1, "layers": 1, **settings}) for settings in _WARM_UPS]

@@ -22,6 +22,7 @@ from engine.options import Settings
 from engine.tasks.nodes.parts import part_loader
 from engine.training.losses import balanced_weights, default_loss, own_loss
 from engine.training.metrics import METRICS
+from engine.training.metrics.static import STATIC_METRICS
 from engine.training.recipe import Recipe
 from engine.training.trainer import Objective, Outcome, Scores, Trainer
 
@@ -50,6 +51,11 @@ def require_trainable(settings: Settings, data: Data) -> None:
     class_weights_for(recipe := Recipe.of(settings), data)
     if 0 < recipe.batch_size < data.num_nodes and (cause := why_whole_graph(settings)):
         raise OrreryError(f"This model needs the whole graph in each step, since {cause}" + hint(batch_size=0) + ".")
+
+
+def scores_on(like: Tensor) -> bool:
+    """Whether the metric stays on that tensor's device, since to fetch the outputs would be to wait for it."""
+    return like.is_cuda
 
 
 class NodeBatch(NamedTuple):
@@ -90,6 +96,7 @@ class NodeObjective(Objective[nn.Module]):
         if 0 < recipe.batch_size < graph.num_nodes:
             self._loader = part_loader(copy(graph).cpu(), recipe.batch_size)
             self.steps_per_epoch = len(self._loader)
+        self._static_metric = STATIC_METRICS.get(metric) if self._loader is None and scores_on(self._like) else None
 
     def batches(self) -> Iterator[NodeBatch]:
         if self._consistency and self._teacher is None:
@@ -117,6 +124,8 @@ class NodeObjective(Objective[nn.Module]):
         scores, minimised = {"loss": loss.detach()}, loss if self._loss_unit is None else loss / self._loss_unit
         if self._has_classes:
             scores["accuracy"] = (share * (output.argmax(dim=1) == y)).sum()
+        if self._static_metric:
+            scores[self.metric] = self._static_metric(output.detach(), y, scored > 0)
         if self._teacher is not None:
             teacher = self._teacher if self._loader is None else self._teacher[graph.n_id]
             minimised = loss + self._inconsistency(everyone, teacher)
@@ -130,10 +139,12 @@ class NodeObjective(Objective[nn.Module]):
         scores = {"loss": cross_entropy(output, y) if self._is_plain else self._loss(output, y, None)}
         if self._has_classes:
             scores["accuracy"] = (output.argmax(dim=1) == y).to(output).mean()
+        if self._static_metric:
+            scores[self.metric] = self._static_metric(output, y, y.new_ones(len(y), dtype=torch.bool))
         yield Outcome(scores, kept=(output, y, None))
 
     def measure(self, kept: list[Any]) -> Scores:
-        if self.metric == "accuracy":
+        if self.metric == "accuracy" or self._static_metric:
             return {}
         outputs, targets = zip(*(_scored_rows(*each) for each in kept), strict=True)
         return {self.metric: METRICS[self.metric].score(torch.cat(outputs).cpu(), torch.cat(targets).cpu())}

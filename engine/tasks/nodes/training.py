@@ -1,6 +1,7 @@
 """Fit a model to a graph's nodes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -15,10 +16,12 @@ from engine.options import Settings
 from engine.tasks.nodes.rewired import rewired
 from engine.tasks.nodes.trainer import node_trainer
 from engine.training.devices import choose_device
-from engine.training.loop import Fit, OnEpoch, run_epochs, training_on
-from engine.training.memory import plan_memory
+from engine.training.groups import Member, in_groups
+from engine.training.loop import Fit, OnEpoch, Snapshots, epochs_in_turns, training_on
+from engine.training.memory import estimate, plan_memory
 from engine.training.resuming import Resumption
 from engine.training.scores import final_scores
+from engine.training.turns import Turns, alone
 
 
 class Built(NamedTuple):
@@ -26,31 +29,58 @@ class Built(NamedTuple):
     graph: Data  # what it is called with
 
 
-OnWeights = Callable[[int | None, Built], None]
-"""Called before the first epoch, as epoch 0, and after each one. `fit` ends with the best, as None."""
+class Keeper(NamedTuple):
+    """`keep` is called before the first epoch, as epoch 0, after each that is due, and last with the best, as None."""
+
+    is_due: Callable[[int], bool]
+    keep: Callable[[Built, int | None], None]
 
 
-def fit(
+def fit(config: Settings, data: Data, on_epoch: OnEpoch | None = None) -> Fit[nn.Module]:
+    """Train. The test labels are read once, after the best epoch has been chosen."""
+    with training_on(choose_device(config["device"])):
+        return alone(fit_in_turns(config, data, on_epoch))
+
+
+def fit_in_turns(
     config: Settings,
     data: Data,
     on_epoch: OnEpoch | None = None,
-    on_weights: OnWeights | None = None,
+    keeper: Keeper | None = None,
     resumption: Resumption | None = None,
-) -> Fit[nn.Module]:
-    """Train. The test labels are read once, after the best epoch has been chosen."""
-    result, built = _fit(config, data := rewired(config, data), on_epoch, on_weights, resumption)
+) -> Turns[Fit[nn.Module]]:
+    built = untrained_model(config, data := rewired(config, data), choose_device(config["device"]))
+    if resumption and resumption.start:
+        resumption = resumption._replace(start=migrated_last_epoch(resumption.start, config["model"], built.model))
+    snapshots = keeper and Snapshots(keeper.is_due, partial(keeper.keep, built))
+    result = yield from epochs_in_turns(node_trainer(config, *built, data), on_epoch, snapshots, resumption)
     if result.best:
         with torch.no_grad(), blame(config):
             outputs = built.model.eval()(built.graph).cpu()
         result.scores = final_scores(config["metric"], outputs, data)
-        if on_weights:
-            on_weights(None, built)
+        if keeper:
+            keeper.keep(built, None)
     return result
 
 
-def fit_without_test(config: Settings, data: Data, on_epoch: OnEpoch | None = None) -> Fit[nn.Module]:
+def fit_without_test(config: Settings, data: Data) -> Fit[nn.Module]:
     """Train, and read no test label at all."""
-    return _fit(config, rewired(config, data), on_epoch, None, None)[0]
+    with training_on(choose_device(config["device"])):
+        return alone(_turns_without_test(config, data))
+
+
+def fits_without_test(runs: Sequence[tuple[Settings, Data]]) -> Iterator[Fit[nn.Module]]:
+    """The same for runs on one device, which train together where they can. An error comes in its run's place."""
+    device = choose_device(runs[0][0]["device"])
+    members = [Member(partial(_turns_without_test, *run), planned_bytes(*run), device) for run in runs]
+    for end in in_groups(members):
+        if isinstance(end, Exception):
+            raise end
+        yield end
+
+
+def planned_bytes(config: Settings, data: Data) -> float:
+    return estimate(config, rewired(config, data), choose_device(config["device"])).peak
 
 
 def untrained_model(config: Settings, data: Data, device: torch.device, refuse_large: bool = True) -> Built:
@@ -65,12 +95,6 @@ def untrained_model(config: Settings, data: Data, device: torch.device, refuse_l
     return Built(model, graph)
 
 
-def _fit(
-    config: Settings, data: Data, on_epoch: OnEpoch | None, on_weights: OnWeights | None, resumption: Resumption | None
-) -> tuple[Fit[nn.Module], Built]:
-    with training_on(device := choose_device(config["device"])):
-        built = untrained_model(config, data, device)
-        if resumption and resumption.start:
-            resumption = resumption._replace(start=migrated_last_epoch(resumption.start, config["model"], built.model))
-        with_graph = (lambda epoch, _: on_weights(epoch, built)) if on_weights else None
-        return run_epochs(node_trainer(config, *built, data), on_epoch, with_graph, resumption), built
+def _turns_without_test(config: Settings, data: Data) -> Turns[Fit[nn.Module]]:
+    built = untrained_model(config, data := rewired(config, data), choose_device(config["device"]))
+    return (yield from epochs_in_turns(node_trainer(config, *built, data), None, None, None))
