@@ -1,7 +1,6 @@
 """Predict the class, the labels or the values of each node of one graph."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -115,12 +114,6 @@ class NodeClassification(TrainingTask):
         return bool(run.kept_epochs)
 
     def replay(self, run: StoredRun, epoch: int | None) -> "ForwardPass":
-        from engine.probe.forward_pass import ForwardPass
-        from engine.tasks.nodes.checkpoint import load_states, restore
+        from engine.tasks.nodes.checkpoint import forward_pass_of
 
-        if needs_code(run.config):  # which is never imported for a view
-            found = ForwardPass.of_capture(load_states(run, epoch))
-        else:
-            built, data = restore(run, epoch)
-            found = ForwardPass.of_model(*built, data, run.config)
-        return replace(found, metric=run.config.get("metric", "accuracy"), untrained=epoch == 0)
+        return forward_pass_of(run, epoch)
