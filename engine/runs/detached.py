@@ -65,7 +65,8 @@ def train_together(
             members[config] = Member(turns, job.planned_bytes, choose_device(config["device"]))
         except Exception as error:
             outcomes[config] = Outcome("failed", describe(error))
-    for config, end in zip(members, in_groups(list(members.values())), strict=True):
+    ends = in_groups(list(members.values()))
+    for config, end in zip(members, ends, strict=True):
         outcomes[config] = Outcome("failed", describe(end)) if isinstance(end, Exception) else end
     return {config: outcomes[config] for config in configs}
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple
@@ -50,7 +50,7 @@ def training_on(device: torch.device) -> Iterator[None]:
     """With gradients, and with the caller's random state put back afterwards."""
     states = generator_states(device)
     try:
-        with torch.enable_grad():
+        with torch.enable_grad(), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
             yield
     except (MemoryError, RuntimeError, UserCodeError) as error:  # the plan is an estimate, and others may take some too
         if device.type == "cuda" and _is_card_full(error):

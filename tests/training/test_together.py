@@ -1,6 +1,7 @@
 """Runs that train together, and epochs that are launched ahead, against the same ones alone and one by one."""
 
 import random
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from engine.errors import OrreryError
 from engine.experiments import tuning
 from engine.experiments.pool import InlinePool
 from engine.models.lookup import blaming
+from engine.models.own.offered import offer_object
 from engine.runs.detached import train_detached, train_together
 from engine.training import ahead, groups, loop
 from engine.training.metrics.static import STATIC_METRICS
@@ -71,7 +73,7 @@ def test_seeds_that_run_ahead_together_equal_seeds_alone(group_sizes, launched_a
 
 
 def test_each_member_ends_in_its_own_way(group_sizes):
-    own = {"dataset": "karate", "model": f"{__file__}:Restless", "layers": None, "optimizer": "sgd", "epochs": 20}
+    own = {"dataset": "karate", "model": offer_object(Restless).name, "layers": None, "optimizer": "sgd", "epochs": 20}
     ways = ({"patience": 0}, {"patience": 1, "seed": 1}, {"lr": 1000, "weight_decay": 1000}, {"hidden": 5})
     configs, state = [small(**own | way) for way in ways], torch.get_rng_state()
     outcomes = train_together(configs)
@@ -157,6 +159,7 @@ def test_the_static_metrics_equal_the_others_and_read_no_value():
 def test_a_full_card_is_a_clear_error_also_in_a_users_model(monkeypatch):
     card = type("Card", (), {"name": "NVIDIA T4", "total_memory": 16e9})
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
+    monkeypatch.setattr(torch.cuda, "device", nullcontext)
     monkeypatch.setattr(loop, "generator_states", lambda _: None)
     monkeypatch.setattr(loop, "set_generator_states", lambda *_: None)
     told = pytest.raises(OrreryError, match="on the NVIDIA T4, which has 16 GB")
