@@ -78,23 +78,26 @@ class ForwardPass:
         states: Sequence[Tensor],
         logits: Tensor | None = None,
         gradient_norms: Sequence[float | None] = (),
+        device: torch.device = CPU,
         **traits: Any,
     ) -> "ForwardPass":
         def run(watch: Watch) -> Tensor | None:
             for state in states:
-                watch(state)
+                watch(state.to(device))
             return logits
 
         norms = gradient_norms or [None] * len(states)
-        return cls(data=data, depth=len(states) - 1, run=run, gradient_norms=lambda: norms, **traits)
+        return cls(data=data, depth=len(states) - 1, run=run, gradient_norms=lambda: norms, device=device, **traits)
 
     @classmethod
-    def of_capture(cls, captured: Capture) -> "ForwardPass":
+    def of_capture(cls, captured: Capture, device: torch.device = CPU) -> "ForwardPass":
         return cls.of_states(
             captured.data,
             captured.states,
             captured.logits,
             captured.gradient_norms,
+            device,
+            channels=captured.states[len(captured.states) // 2].shape[1],
             metric=captured.metric,
             untrained=captured.untrained,
             note=captured.note,

@@ -1,5 +1,6 @@
 """The process that trains queued runs, oldest first. When its input closes, it keeps the best epoch and ends."""
 
+import atexit
 import gc
 import logging
 import sys
@@ -77,5 +78,6 @@ def serve(closing: Event, warms_up: bool = True) -> None:
 
 if __name__ == "__main__":
     gc.freeze()  # or each collection after a run would walk all of PyTorch
+    atexit.register(gc.unfreeze)  # or Triton reports its objects as leaks
     serve(parent_gone(), NO_WARM_UP not in sys.argv)
     note_worker_device(None)

@@ -49,12 +49,12 @@ def restore(run: StoredRun, epoch: int | None = None, device: torch.device = CPU
 def forward_pass_of(run: StoredRun, epoch: int | None, device: torch.device = CPU) -> ForwardPass:
     """A run that was kept off the GPU is viewed without it too."""
     if needs_code(run.config):  # which is never imported for a view
-        found = ForwardPass.of_capture(load_states(run, epoch))
+        found = ForwardPass.of_capture(load_states(run, epoch), device)
     else:
         built, data = restore(run, epoch, device)
         found = ForwardPass.of_model(*built, data, run.config)
-        if device == CPU and run.config["device"] != "cpu":
-            found = replace(found, rebuilt_on=partial(forward_pass_of, run, epoch))
+    if device == CPU and run.config.get("device") != "cpu":
+        found = replace(found, rebuilt_on=partial(forward_pass_of, run, epoch))
     return replace(found, metric=run.config.get("metric", "accuracy"), untrained=epoch == 0)
 
 

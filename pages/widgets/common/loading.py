@@ -1,5 +1,6 @@
 """Load PyTorch behind the first page, which does not need it."""
 
+import atexit
 import gc
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -30,3 +31,4 @@ def _load() -> None:
         import_module(f"engine.{module}")
     import_module("engine.api.views.depth").warm_up()
     gc.freeze()  # or each full collection would walk all of PyTorch
+    atexit.register(gc.unfreeze)  # or Triton reports its objects as leaks
