@@ -24,15 +24,20 @@ class Contender(NamedTuple):
     logits: Tensor | None = None  # before training, to be compared with the others'
 
 
-def orrery(config: NodeConfig, data: Data, device: torch.device, backend: str = "auto") -> Contender:
-    model, graph = untrained_model(config := config.changed(backend=backend), data, device)
+def orrery(config: NodeConfig, data: Data, device: torch.device) -> Contender:
+    model, graph = untrained_model(config, data, device)
     trainer = node_trainer(config, _stirred(model), graph, data)
     with torch.no_grad():
         return Contender(lambda: trainer.launch().tolist(), model.eval()(graph))
 
 
 def pyg(
-    config: NodeConfig, data: Data, device: torch.device, sparse: bool = False, compiled: bool = False
+    config: NodeConfig,
+    data: Data,
+    device: torch.device,
+    sparse: bool = False,
+    compiled: bool = False,
+    recorded: bool = False,
 ) -> Contender:
     torch.manual_seed(config["seed"])
     network = _stirred(build_model(config, model_input(data, False, device), len(data.class_names)))
@@ -40,23 +45,47 @@ def pyg(
     if compiled:
         model.compile_parts()
     _refuse_unless_it_fits(model, device)
-    rates = {"w.kernels": config.get("kernel_lr")}
-    groups = [{"params": [value], "lr": rates.get(name, config["lr"])} for name, value in model.named_parameters()]
-    optimizer = torch.optim.Adam(groups, weight_decay=config["weight_decay"], fused=True)
+    groups = [{"params": [value for name, value in model.w.items() if name != "kernels"], "lr": config["lr"]}]
+    groups += [{"params": [model.w["kernels"]], "lr": config["kernel_lr"]}] if "kernels" in model.w else []
+    optimizer = torch.optim.Adam(groups, weight_decay=config["weight_decay"], fused=True, capturable=recorded)
 
-    def epoch() -> object:
+    def epoch() -> Tensor:
         optimizer.zero_grad()
         loss = model.train().loss()
         loss.backward()
         optimizer.step()
         with torch.no_grad():
             logits, labels = model.eval()()[model.val_nodes], model.y[model.val_nodes]
-            return torch.stack(
-                [loss, cross_entropy(logits, labels), (logits.argmax(1) == labels).float().mean()]
-            ).tolist()
+            return torch.stack([loss, cross_entropy(logits, labels), (logits.argmax(1) == labels).float().mean()])
 
     with torch.no_grad():
-        return Contender(epoch, model.eval()())
+        untrained = model.eval()()
+    launch = _as_cuda_graph(epoch) if recorded else epoch
+    return Contender(lambda: launch().tolist(), untrained)
+
+
+def pyg_on_one_thread(config: NodeConfig, data: Data, device: torch.device) -> Contender:
+    """Compiled, where a second thread can cost more than it gains. This sets the threads of the whole process."""
+    torch.set_num_threads(1)
+    return pyg(config, data, device, compiled=True)
+
+
+def _as_cuda_graph(epoch: Callable[[], Tensor]) -> Callable[[], Tensor]:
+    """By PyTorch's own recipe, and with none of Orrery's code."""
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(3):
+            epoch()
+    torch.cuda.current_stream().wait_stream(stream)
+    with torch.cuda.graph(graph, stream=stream):
+        result = epoch()
+
+    def replay(_: object = epoch) -> Tensor:  # the weights and Adam's state must outlive the graph
+        graph.replay()
+        return result
+
+    return replay
 
 
 def floor(config: NodeConfig, data: Data, device: torch.device) -> Contender:
@@ -86,17 +115,22 @@ def floor(config: NodeConfig, data: Data, device: torch.device) -> Contender:
 
 CONTENDERS: dict[str, Callable[[NodeConfig, Data, torch.device], Contender]] = {
     "Orrery": orrery,
-    "Orrery, fused": partial(orrery, backend="fused"),
     "plain PyG": pyg,
     "sparse PyG": partial(pyg, sparse=True),
     "compiled PyG": partial(pyg, compiled=True),
+    "compiled PyG on one thread": pyg_on_one_thread,
+    "recorded PyG": partial(pyg, compiled=True, recorded=True),
     "floor": floor,
 }
 
 
 def contenders_for(model: str, device: str) -> list[str]:
-    """A sparse adjacency serves only a linear sum, and on the CPU Orrery's default is the fused backend already."""
-    absent = {"sparse PyG": model in ("uygat", "advection", "burgers"), "Orrery, fused": device == "cpu"}
+    """A sparse adjacency serves only a linear sum, and a CUDA graph cannot list new edges for each label mask."""
+    absent = {
+        "sparse PyG": model in ("uygat", "advection", "burgers"),
+        "compiled PyG on one thread": device != "cpu",
+        "recorded PyG": device == "cpu" or model in ("uygcn", "uygat"),
+    }
     return [name for name in CONTENDERS if not absent.get(name)]
 
 

@@ -43,7 +43,7 @@ class Stock(nn.Module):
         return nn.functional.linear(self.drop(u), self.w["decoder_weight"], self.w["decoder_bias"])
 
     def loss(self) -> Tensor:
-        return cross_entropy(self()[self.train_nodes], self.y[self.train_nodes])
+        return cross_entropy(self().index_select(0, self.train_nodes), self.y[self.train_nodes])
 
     def compile_parts(self) -> None:
         for name in ("opening", "layer", "closing"):

@@ -20,9 +20,7 @@ TENFOLD = {
 
 def epochs(cases: list[Case], device: str, turns: int) -> Iterator[str]:
     names = contenders_for("gcn", device)
-    has_two_backends = "Orrery, fused" in names
-    compared = ["× plain", "× best", "Fused × best" if has_two_backends else "÷ floor"]
-    yield header("Graph", "Model", "Layers", *(f"{name}, ms" for name in names), *compared)
+    yield header("Graph", "Model", "Layers", *(f"{name}, ms" for name in names), "× plain", "× best", "÷ floor")
     memory = [header("Graph", "Model", "Layers", *(f"{name}, MB" for name in names[:-1]), "Added ÷ plain")]
     for case in cases:
         entries = [(name, case) for name in contenders_for(case.model, device)]
@@ -30,8 +28,7 @@ def epochs(cases: list[Case], device: str, turns: int) -> Iterator[str]:
         ran = {name: timing for name, timing in timings.items() if timing.seconds}
         own, plain = ran.get("Orrery"), ran.get("plain PyG")
         best = min((ran[name] for name in ran if "PyG" in name), key=lambda timing: timing.median, default=None)
-        last = _ratio(best, ran.get("Orrery, fused")) if has_two_backends else _ratio(own, ran["floor"])
-        ratios = (_ratio(plain, own), _ratio(best, own), last)
+        ratios = (_ratio(plain, own), _ratio(best, own), _ratio(own, ran["floor"]))
         labels = (case.graph_name, case.model, case.layers)
         yield row(*labels, *(_time(timings.get(name)) for name in names), *ratios)
         share = f"{own.added / plain.added:.2f}" if own and plain else "–"

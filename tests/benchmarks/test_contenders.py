@@ -19,7 +19,7 @@ CPU, TINY = torch.device("cpu"), Generated(60, 200, 8, 3)
 @pytest.mark.parametrize(("model", "options"), [*((model, {}) for model in SHALLOW + DEEP), *REMEDIED.items()])
 def test_stock_pyg_computes_what_orrery_does(model, options):
     case = Case(TINY, model, 2, options)
-    names = [name for name in contenders.contenders_for(model, "cpu") if name not in ("compiled PyG", "floor")]
+    names = [name for name in contenders.contenders_for(model, "cpu") if not name.startswith(("compiled", "floor"))]
     ours, *stock = (contenders.CONTENDERS[name](case.config(), case.data(), CPU) for name in names)
     for contender in stock:
         assert_close(contender.logits, ours.logits)
