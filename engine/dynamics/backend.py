@@ -49,6 +49,9 @@ class Backend:
         """A_c x, which is Â_c x with its normalisation and self-loops taken out."""
         return self.propagate(signed, x / signed.scale) / signed.scale - x
 
+    def degree(self, signed: SignedGraph) -> Tensor:
+        return signed.degree
+
     def collapsing_force(self, signed: SignedGraph, u: Tensor) -> Tensor:
         return signed.collapsing_force(u)
 

@@ -30,7 +30,7 @@ class Graph:
     @classmethod
     def weighted(cls, size: int, edges: Tensor, weight: Tensor) -> "Graph":
         source, target = edges.contiguous()
-        return cls(source, target, weight, weight.new_zeros(size).index_add(0, edges.flatten(), weight.repeat(2)))
+        return cls(source, target, weight, _summed(weight.repeat(2), edges.flatten(), size))
 
     @classmethod
     def unweighted(cls, size: int, edges: Tensor, dtype: torch.dtype = torch.float32) -> "Graph":
@@ -71,7 +71,7 @@ class Graph:
 
     def collect(self, values: Tensor, nodes: Tensor) -> Tensor:
         """Sum each edge's value into one of its ends."""
-        return values.new_zeros(self.size, *values.shape[1:]).index_add(0, nodes, values)
+        return _summed(values, nodes, self.size)
 
     def with_isolated_nodes(self, count: int) -> "Graph":
         return replace(self, degree=torch.cat([self.degree, self.degree.new_zeros(count)])) if count else self
@@ -85,6 +85,13 @@ class Graph:
         """Each edge followed by its reverse, with the degrees unchanged: the storage that PyG uses."""
         pairs = torch.stack([self.source, self.target], dim=1)
         return Graph(pairs.flatten(), pairs.flip(1).flatten(), self.weight.repeat_interleave(2), self.degree)
+
+
+def _summed(values: Tensor, nodes: Tensor, size: int) -> Tensor:
+    zeros = values.new_zeros(size, *values.shape[1:])
+    if values.is_cuda and values.dim() == 1:  # this sorts, where index_add's atomics would change a degree's last bit
+        return zeros.index_put((nodes,), values, accumulate=True)
+    return zeros.index_add(0, nodes, values)
 
 
 def graph_of(data: Data, dtype: torch.dtype) -> Graph:

@@ -53,3 +53,38 @@ def test_diffusion():
 @pytest.mark.parametrize("operator", ["sum_neighbours", "collapsing_force"])
 def test_other_products(operator):
     assert_matches_reference(lambda b, x: getattr(b, operator)(signed_graph(x, "linked"), x), torch.randn(SIZE, 17))
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "product"),
+    [("cns", (SIZE, 2, 3), False), ("linked", (80, 1, 65), True), ("edgeless", (3, 1, 1), False)],
+)
+def test_attention(kind, shape, product):
+    def attended(backend, h, query, key):
+        return backend.self_attend(signed_graph(h, kind), h, query, key, product)
+
+    vectors = torch.randn(2, *shape[1:]) / shape[2] ** 0.5
+    assert_matches_reference(attended, torch.randn(shape).flatten(1), *vectors)
+
+
+def test_attention_with_scores_that_would_overflow():
+    inputs = torch.randn(SIZE, 1, 2), *(60 * torch.randn(2, SIZE, 1))
+    assert_matches_reference(
+        lambda b, x, q, k: b.attend(signed_graph(x, "cns"), x, q, k, False), *inputs, tolerance=2e-4
+    )
+
+
+def test_transport():
+    inputs = 3 * torch.randn(3, SIZE, 5)
+    assert_matches_reference(lambda b, u, *velocity: b.transport(signed_graph(u, "plain").graph, u, *velocity), *inputs)
+
+
+@pytest.mark.parametrize("shape", [(150, 70), (1, 1)])
+def test_reaction(shape):
+    inputs = 30 + torch.randn(shape) + torch.linspace(0, 2, shape[0])[:, None], *torch.randn(2, shape[1])
+    assert_matches_reference(lambda b, *given: b.react(*given, 0.0), *inputs)
+
+
+@pytest.mark.parametrize("strength", [0.7, 1000])
+def test_double_well(strength):
+    assert_matches_reference(lambda b, u: b.potential("double-well", u, strength, 0.5), torch.randn(SIZE, 15))

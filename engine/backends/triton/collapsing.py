@@ -7,21 +7,12 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from engine.backends.triton.block import block_nodes
 from engine.backends.triton.launching import ROWS, block_of, cells, channel_blocks, launch, parts
 from engine.backends.triton.patterns import SignedPattern
 from engine.backends.triton.rows import SLOTS, fold
 
 CLASSES = tl.constexpr(16)  # that one program sums for
-
-
-@triton.jit
-def block_nodes(block: tl.tuple, at: tl.tensor, end: tl.tensor) -> Any:
-    """The nodes at these places of the block's list, their classes, and whether each is there and joined."""
-    is_cn, is_member = (at < end) & (at < block.cn_count), (at < end) & (at >= block.cn_count)
-    among = at - block.cn_count
-    node = tl.load(block.cns + at, is_cn, 0) + tl.load(block.members + among, is_member, 0)
-    label = tl.load(block.cn_class + at, is_cn, 0) + tl.load(block.member_class + among, is_member, 0)
-    return node, label, is_cn | (tl.load(block.joined + among, is_member, 0.0) != 0)
 
 
 @triton.jit

@@ -4,29 +4,16 @@ A pattern lives exactly as long as its graph, so that none is freed while a reco
 """
 
 from functools import cached_property
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 
+from engine.backends.triton.block import Block, block_degree, block_for
 from engine.backends.triton.launching import dense
 from engine.backends.triton.rows import Rows, multiply
 from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
-
-
-class Block(NamedTuple):
-    """`CollapsingEdges`. The kernels number its nodes as one list: first the CNs, and then the members."""
-
-    cns: Tensor
-    cn_class: Tensor
-    members: Tensor
-    member_class: Tensor
-    joined: Tensor
-    cn_count: int
-    size: int
-    linked: int
 
 
 class GraphPattern:
@@ -38,6 +25,11 @@ class GraphPattern:
         self.weights = dense(graph.weight).index_select(0, self.edge)  # the entries of A
         self.scale = dense(graph.scale).flatten()
         self.ones = torch.ones_like(self.scale)
+
+    @cached_property
+    def entries(self) -> Tensor:
+        """Those of AS."""
+        return self.weights * self.scale.index_select(0, self.rows.columns)
 
 
 class SignedPattern:
@@ -52,19 +44,27 @@ class SignedPattern:
             self.weights = dense(signed.weight).index_select(0, graph.edge)
             degree = multiply(self.rows, self.weights.abs(), graph.ones[:, None]).flatten()
         if edges := signed.collapsing:
-            lists = edges.cns, edges.cn_class, edges.members, edges.member_class
-            cns, cn_class, members, member_class = (each.long().contiguous() for each in lists)
-            counts = len(cns), len(cns) + len(members), int(edges.linked)
-            self.block = Block(cns, cn_class, members, member_class, dense(edges.joined), *counts)
-            self.classes, self.collapsing_degree = edges.classes, dense(signed.collapsing_degree)
+            self.block, self.classes = block_for(edges), edges.classes
+            self.collapsing_degree = block_degree(self.block, len(degree))
             degree = degree + self.collapsing_degree
+        self.degree = degree
         if degree is not signed.graph.degree:
             self.scale = dense(degree + 1).rsqrt()
 
     @cached_property
     def entries(self) -> Tensor:
         """Of AS, for the graph's own edges."""
-        return self.weights * self.scale.index_select(0, self.rows.columns)
+        is_plain = self.scale is self.graph.scale
+        return self.graph.entries if is_plain else self.weights * self.scale.index_select(0, self.rows.columns)
+
+    @cached_property
+    def signs(self) -> Tensor:
+        return self.weights.sign()
+
+    @cached_property
+    def partial_spans(self) -> Tensor:
+        """For `block_attention` to fill. A node without CN edges keeps its zeros."""
+        return self.rows.columns.new_zeros(self.rows.size, 2)
 
 
 _graphs: WeakKeyDictionary[Graph, GraphPattern] = WeakKeyDictionary()

@@ -20,13 +20,14 @@ SLOTS = tl.constexpr(16)
 UNROLL = tl.constexpr(4)  # entries whose loads a slot has in flight at once
 SHORT = 32  # the most entries in a row that is no hub
 PIECE = 1024  # the most in one that is no giant
+NARROW = 2**30  # below so many entries, 32 bits number them with room for a loop to step past the last
 
 
 class Rows:
     """The pattern of a matrix. Its entries are sorted by row: `order` says where each was in the given lists."""
 
     def __init__(self, size: int, rows: Tensor, columns: Tensor) -> None:
-        index = torch.int32 if max(size, len(rows)) < 2**31 - PIECE else torch.int64
+        index = torch.int32 if max(size, len(rows)) < NARROW else torch.int64
         self.size, self.order = size, rows.argsort(stable=True).to(index)
         self.columns = columns.index_select(0, self.order).to(index)
         length = rows.bincount(minlength=size)
