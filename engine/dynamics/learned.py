@@ -40,10 +40,10 @@ class PDEStep:
     def __init__(self, backend: Backend, scheme: Scheme, downhill: bool = True) -> None:
         self.backend, self.scheme = backend, scheme
         own_terms = scheme if downhill else replace(scheme, weights=scheme.weights._replace(transport=None))
-        self._step = backend.stepper(own_terms)
+        self.own_step = backend.stepper(own_terms)
 
     def __call__(self, u: Tensor, previous: Tensor, kernel: Tensor, velocity: nn.Module | None = None) -> Tensor:
-        w, weight = self._step(u, previous, kernel), self.scheme.weights.transport
+        w, weight = self.own_step(u, previous, kernel), self.scheme.weights.transport
         if velocity is None or weight is None:
             return w
         carried = self.scheme.carried(u)

@@ -14,7 +14,7 @@ from engine.errors import OrreryError
 from engine.models.adr import reactions
 from engine.models.gnn import GNN, Common, Layer
 from engine.models.init import linear
-from engine.nn.pde_layer import FIRST_MIXING, MIXING_SCALE, SecondOrderLayer
+from engine.nn.pde_layer import FIRST_MIXING, MIXING_SCALE, SecondOrderLayer, begin_stack
 from engine.nn.pdes import pde_layer
 from engine.nn.prepared import PreparedGraph
 
@@ -85,7 +85,7 @@ class PDENetwork(GNN):
     def layers_on(self, graph: PreparedGraph, start: Tensor) -> Layer:
         convs: list[Any] = list(self.convs)
         graph, after = replace(graph, scheme=partial(self._scheme_on, graph), shared={}), list(self.reactions)
-        convs[0].stepper(graph)  # now, since a layer that is recomputed must do just what it did before
+        begin_stack(convs, graph)
 
         def layer(number: int, u: Tensor, previous: Tensor) -> Tensor:
             w = convs[number](u, graph, None, previous)[0] if self.is_second_order else convs[number](u, graph)

@@ -1,5 +1,6 @@
 """One step of any of the PDEs, as a layer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from engine.dynamics.equations import EQUATIONS
 from engine.dynamics.learned import PDEStep, Velocity
 from engine.dynamics.schemes import Upwind
+from engine.dynamics.stacked import StackedStep
 from engine.dynamics.transport import transport_flux
 from engine.errors import OrreryError
 from engine.nn import checks
@@ -53,7 +55,7 @@ class PDELayer(GraphLayer):
 
     def advance(self, graph: PreparedGraph, x: Tensor, previous: Tensor | None = None, /) -> Tensor:
         step, identity = self.stepper(graph)
-        return step(x, x if previous is None else previous, self._kernel(identity), self.velocity)
+        return step(x, x if previous is None else previous, self._kernel(graph, identity), self.velocity)
 
     def flux(self, graph: PreparedGraph, x: Tensor) -> Tensor:
         """The mass that its transport moves along each edge from source to target, [edges, channels]."""
@@ -62,7 +64,7 @@ class PDELayer(GraphLayer):
         assert isinstance(scheme, Upwind) and scheme.weights.transport is not None
         if self.velocity is not None:
             return scheme.weights.transport * transport_flux(edges, scheme.carried(x), *self.velocity(x))
-        flux = replace(scheme, graph=edges).flux(x, edges.gradient(x @ self._kernel(identity)))
+        flux = replace(scheme, graph=edges).flux(x, edges.gradient(x @ self._kernel(graph, identity)))
         return scheme.weights.transport * edges.root_weight * flux
 
     def stepper(self, graph: PreparedGraph) -> tuple[PDEStep, Tensor]:
@@ -76,9 +78,30 @@ class PDELayer(GraphLayer):
             found = graph.shared[key] = step, torch.eye(self.channels, dtype=like.dtype, device=like.device)
         return found
 
-    def _kernel(self, identity: Tensor) -> Tensor:
-        mixing = self.mixing
-        return identity if mixing is None else identity.add(mixing, alpha=MIXING_SCALE)
+    def _kernel(self, graph: PreparedGraph, identity: Tensor) -> Tensor:
+        if (mixing := self.mixing) is None:
+            return identity
+        stacked: Tensor | None = graph.shared.get(mixing)
+        return identity.add(mixing, alpha=MIXING_SCALE) if stacked is None else stacked
+
+
+def begin_stack(layers: Sequence[PDELayer], graph: PreparedGraph) -> None:
+    """Work out what these layers of one kind share, before they run in order on that graph.
+
+    It cannot wait for the first of them, since a layer that is recomputed must do just what it did before.
+    """
+    step, identity = layers[0].stepper(graph)
+    if isinstance(step.own_step, StackedStep) and not any(map(_is_hooked, layers)):
+        mixings = [mixing for layer in layers if (mixing := layer.mixing) is not None]
+        if mixings:
+            kernels = step.own_step.announce(identity.add(torch.stack(mixings), alpha=MIXING_SCALE))
+            graph.shared.update(zip(mixings, kernels, strict=True))
+
+
+def _is_hooked(layer: nn.Module) -> bool:
+    """A hook could change weights or states through `.data`, which leaves no sign of it."""
+    of_all = nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks
+    return bool(of_all or layer._forward_hooks or layer._forward_pre_hooks)
 
 
 class SecondOrderLayer(PDELayer):
