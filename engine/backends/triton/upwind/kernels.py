@@ -9,15 +9,16 @@ axis goes over the channels.
 
 import triton
 import triton.language as tl
+from triton.language import constexpr, tensor
 
 
 @triton.jit
-def _dot(x, y):
+def _dot(x: tensor, y: tensor) -> tensor:
     return tl.dot(x, y, input_precision="tf32x3")
 
 
 @triton.jit
-def _read(X, rows, c, C: tl.constexpr):
+def _read(X: tensor, rows: tensor, c: tensor, C: constexpr) -> tensor:
     at = X + rows.to(tl.int64)[:, None] * C + c[None, :]
     if C >= 16 and C & (C - 1) == 0:  # no block reaches past the last channel
         x = tl.load(at)
@@ -27,23 +28,23 @@ def _read(X, rows, c, C: tl.constexpr):
 
 
 @triton.jit
-def _write(X, rows, c, x, wanted, C: tl.constexpr):
+def _write(X: tensor, rows: tensor, c: tensor, x: tensor, wanted: tensor, C: constexpr) -> None:
     tl.store(X + rows.to(tl.int64)[:, None] * C + c[None, :], x, mask=wanted[:, None] & (c < C)[None, :])
 
 
 @triton.jit
-def _matrix(K, rows, columns, C: tl.constexpr):
+def _matrix(K: tensor, rows: tensor, columns: tensor, C: constexpr) -> tensor:
     return tl.load(K + rows * C + columns, mask=(rows < C) & (columns < C), other=0.0)
 
 
 @triton.jit
-def _slots(Table, tiles, tile, SLOTS: tl.constexpr):
+def _slots(Table: tensor, tiles: tensor, tile: tensor, SLOTS: constexpr) -> tuple[tensor, ...]:
     at, step = Table + tile * SLOTS + tl.arange(0, SLOTS), tiles * SLOTS
     return tl.load(at), tl.load(at + step), tl.load(at + step + step), tl.load(at + step + step + step)
 
 
 @triton.jit
-def _joined(x, node, part):
+def _joined(x: tensor, node: tensor, part: tensor) -> tensor:
     """Each slot gets the sum over the slots of its node. Most tiles have no hub, and skip this."""
     if tl.max(part) > 0:
         x = _dot(((node[:, None] == node[None, :]) & (part[None, :] >= 0)).to(tl.float32), x)
@@ -51,21 +52,24 @@ def _joined(x, node, part):
 
 
 @triton.jit
-def _times(x, Values, edge, live):
+def _times(x: tensor, Values: tensor, edge: tensor, live: tensor) -> tensor:
     if Values is not None:
         x *= tl.load(Values + edge, mask=live, other=0.0)[:, None]
     return x
 
 
 @triton.jit
-def _rooted(x, Weight, edge, live):
+def _rooted(x: tensor, Weight: tensor, edge: tensor, live: tensor) -> tensor:
     if Weight is not None:
         x *= tl.sqrt(tl.load(Weight + edge, mask=live, other=0.0))[:, None]
     return x
 
 
 @triton.jit
-def _slope(difference, Weight, Source, Directions, Steering, node, edge, live, c, C: tl.constexpr):
+def _slope(
+    difference: tensor, Weight: tensor, Source: tensor, Directions: tensor, Steering: tensor, node: tensor,
+    edge: tensor, live: tensor, c: tensor, C: constexpr,
+) -> tensor:  # fmt: skip
     """Along an edge, away from `node`."""
     slope = _rooted(difference, Weight, edge, live)
     if Steering is not None:
@@ -77,20 +81,22 @@ def _slope(difference, Weight, Source, Directions, Steering, node, edge, live, c
 
 
 @triton.jit
-def _carried(u, scale, BURGERS: tl.constexpr):
+def _carried(u: tensor, scale: tensor, BURGERS: constexpr) -> tensor:
     if BURGERS:
         u *= 0.5 * tl.abs(u)
     return scale * u
 
 
 @triton.jit
-def _upstream(velocity, here, there):
+def _upstream(velocity: tensor, here: tensor, there: tensor) -> tensor:
     """At rest it is their mean, as in the reference's derivative."""
     return tl.where(velocity > 0, here, tl.where(velocity < 0, there, 0.5 * (here + there)))
 
 
 @triton.jit(do_not_specialize=["size"])
-def project(U, K, Scale, Z, size, C: tl.constexpr, BLOCK: tl.constexpr, SLOTS: tl.constexpr):
+def project(
+    U: tensor, K: tensor, Scale: tensor, Z: tensor, size: tensor, C: constexpr, BLOCK: constexpr, SLOTS: constexpr,
+) -> None:  # fmt: skip
     """Z, where no step before has left it."""
     rows, c = tl.program_id(0) * SLOTS + tl.arange(0, SLOTS), tl.arange(0, BLOCK)
     node = tl.minimum(rows, size - 1)
@@ -100,11 +106,12 @@ def project(U, K, Scale, Z, size, C: tl.constexpr, BLOCK: tl.constexpr, SLOTS: t
 
 @triton.jit(do_not_specialize=["tiles"])
 def step(
-    U, Previous, Z, K, Steering, Force, NextK, Out, NextZ, Slopes, Table, tiles,
-    Weights, Scale, Columns, Edges, Weight, Conductance, Speed, Source, Directions, softness,
-    DIFFUSES: tl.constexpr, TRANSPORTS: tl.constexpr, BURGERS: tl.constexpr,
-    C: tl.constexpr, BLOCK: tl.constexpr, SLOTS: tl.constexpr, UNROLL: tl.constexpr,
-):  # fmt: skip
+    U: tensor, Previous: tensor, Z: tensor, K: tensor, Steering: tensor, Force: tensor, NextK: tensor, Out: tensor,
+    NextZ: tensor, Slopes: tensor, Table: tensor, tiles: tensor, Weights: tensor, Scale: tensor, Columns: tensor,
+    Edges: tensor, Weight: tensor, Conductance: tensor, Speed: tensor, Source: tensor, Directions: tensor,
+    softness: tensor, DIFFUSES: constexpr, TRANSPORTS: constexpr, BURGERS: constexpr, C: constexpr, BLOCK: constexpr,
+    SLOTS: constexpr, UNROLL: constexpr,
+) -> None:  # fmt: skip
     """u', and the next layer's Z. Without K, `Slopes` times Kᵀ is still to be added."""
     c = tl.arange(0, BLOCK)
     if K is None:
@@ -148,11 +155,12 @@ def step(
 
 @triton.jit(do_not_specialize=["tiles"])
 def step_gradients(
-    G, U, Previous, Z, K, Steering, ToU, ToPrevious, ToWeights, Left, Right, Table, tiles,
-    Weights, Scale, Columns, Edges, Weight, Conductance, Speed, Source, Directions, softness,
-    DIFFUSES: tl.constexpr, TRANSPORTS: tl.constexpr, BURGERS: tl.constexpr,
-    C: tl.constexpr, BLOCK: tl.constexpr, SLOTS: tl.constexpr, UNROLL: tl.constexpr,
-):  # fmt: skip
+    G: tensor, U: tensor, Previous: tensor, Z: tensor, K: tensor, Steering: tensor, ToU: tensor, ToPrevious: tensor,
+    ToWeights: tensor, Left: tensor, Right: tensor, Table: tensor, tiles: tensor, Weights: tensor, Scale: tensor,
+    Columns: tensor, Edges: tensor, Weight: tensor, Conductance: tensor, Speed: tensor, Source: tensor,
+    Directions: tensor, softness: tensor, DIFFUSES: constexpr, TRANSPORTS: constexpr, BURGERS: constexpr, C: constexpr,
+    BLOCK: constexpr, SLOTS: constexpr, UNROLL: constexpr,
+) -> None:  # fmt: skip
     """G is the gradient of u'. With d = w (s G − s_j G_j) and S = Σ conductance d:
 
         dZ = −δ SK − τ Σ d √w v' upstream        dQ = −τ Σ d max(v, 0)        dK = (s u)ᵀ dZ − δ Sᵀ Z
@@ -167,7 +175,8 @@ def step_gradients(
         k, k_transposed = _matrix(K, c[:, None], c[None, :], C), _matrix(K, c[None, :], c[:, None], C)
     inertia, diffusion, transport = tl.load(Weights), tl.load(Weights + 1), tl.load(Weights + 2)
     to_k, to_inertia, to_diffusion, to_transport = tl.zeros((BLOCK, BLOCK), tl.float32), 0.0, 0.0, 0.0
-    for tile in range(tl.program_id(0), tiles, tl.num_programs(0)):
+    for turn in range(tl.cdiv(tiles - tl.program_id(0), tl.num_programs(0)) if Right is None else 1):
+        tile = tl.program_id(0) + turn * tl.num_programs(0)
         node, first, count, part = _slots(Table, tiles, tile, SLOTS)
         scale = tl.load(Scale + node)[:, None]
         g, u, z = _read(G, node, c, C), _read(U, node, c, C), _read(Z, node, c, C)
@@ -230,10 +239,11 @@ def step_gradients(
 
 @triton.jit(do_not_specialize=["edges"])
 def edge_gradients(
-    G, U, Z, Y, Steering, ToConductance, ToSpeed, ToSteering,
-    Weights, Scale, Source, Target, Weight, Speed, Directions, softness, edges,
-    BURGERS: tl.constexpr, C: tl.constexpr, BLOCK: tl.constexpr, EDGES: tl.constexpr,
-):  # fmt: skip
+    G: tensor, U: tensor, Z: tensor, Y: tensor, Steering: tensor, ToConductance: tensor, ToSpeed: tensor,
+    ToSteering: tensor, Weights: tensor, Scale: tensor, Source: tensor, Target: tensor, Weight: tensor, Speed: tensor,
+    Directions: tensor, softness: tensor, edges: tensor, BURGERS: constexpr, C: constexpr, BLOCK: constexpr,
+    EDGES: constexpr,
+) -> None:  # fmt: skip
     """Of each edge's conductance, from Y = ZKᵀ, and of its speed. Each program gives its part of B's."""
     program = tl.program_id(0).to(tl.int64)
     edge = program * EDGES + tl.arange(0, EDGES)

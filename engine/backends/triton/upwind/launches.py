@@ -70,7 +70,7 @@ class Launcher:
         out, slopes = torch.empty_like(u), torch.empty_like(u) if self.is_wide and self.diffuses else None
         given = u, previous, z, None if self.is_wide else kernel, steering, force, next_kernel
         kernels.step[count, self._blocks](
-            *given, out, next_z, slopes, table, count, *self._shared, tile.slots, tile.unroll, num_warps=tile.warps
+            *given, out, next_z, slopes, table, count, *self._shared, **tile.keywords
         )
         return out if slopes is None else out.addmm_(slopes, kernel.T)
 
@@ -87,7 +87,7 @@ class Launcher:
         to = torch.empty_like(u), None if previous is None else torch.empty_like(u)
         given = g, u, previous, z, None if self.is_wide else kernel, steering
         kernels.step_gradients[self._programs(), self._blocks](
-            *given, *to, *parts, table, count, *self._shared, tile.slots, tile.unroll, num_warps=tile.warps
+            *given, *to, *parts, table, count, *self._shared, **tile.keywords
         )
         return to
 

@@ -17,6 +17,11 @@ class Tile(NamedTuple):
     unroll: int  # the edges of a slot that are read at once
     warps: int
     longest: int = 8  # the edges in a slot, unless its node fills the tile
+    registers: int | None = None  # the most for a thread
+
+    @property
+    def keywords(self) -> dict[str, int | None]:
+        return {"SLOTS": self.slots, "UNROLL": self.unroll, "num_warps": self.warps, "maxnreg": self.registers}
 
 
 class Tuning(NamedTuple):
