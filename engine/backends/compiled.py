@@ -1,4 +1,4 @@
-"""The fused backend of a GPU: torch.compile joins each operator's gathers, fluxes and sums into a few kernels.
+"""What a GPU falls back on: torch.compile joins each operator's gathers, fluxes and sums into a few kernels.
 
 One layer is compiled and called many times, so the wait does not grow with depth.
 """
@@ -6,11 +6,13 @@ One layer is compiled and called many times, so the wait does not grow with dept
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from engine.backends.comparing import compare
 from engine.dynamics.attention import attend
 from engine.dynamics.backend import Backend, Step
 from engine.dynamics.equations import Weights
@@ -50,6 +52,13 @@ class CompiledBackend(Backend):
         signed = scheme.signed and _settled(scheme.signed)
         _ = scheme.graph.scale, scheme.graph.root_weight
         return partial(self._step, replace(scheme, weights=weights, signed=signed, pull=pull))
+
+
+def check_kernels(device: torch.device) -> None:
+    """Only that the compiler works. On a GPU it writes Triton, so without that it need not be tried."""
+    if device.type == "cuda":
+        import_module("triton")
+    compare(CompiledBackend, device, ["propagate"])
 
 
 def _compiled(function: Callable[..., Tensor], options: dict[str, Any]) -> Callable[..., Tensor]:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pkgutil import resolve_name
 
 import torch
@@ -39,15 +39,33 @@ def kernel_fault() -> str | None:
     return None
 
 
-@cache
 def triton_fault(device: torch.device) -> str | None:
-    try:
-        from engine.backends.triton.self_check import check_kernels
+    """Why the Triton kernels cannot serve on that device. They are tried once on each."""
+    return _fault("engine.backends.triton.self_check:check_kernels", device)
 
-        check_kernels(device)
+
+def _fault(check: str, device: torch.device) -> str | None:
+    if device.type == "cuda" and device.index is None and torch.cuda.is_available():
+        device = torch.device("cuda", torch.cuda.current_device())
+    return _tried(check, device)
+
+
+@cache
+def _tried(check: str, device: torch.device) -> str | None:
+    try:
+        resolve_name(check)(device)
+    except torch.OutOfMemoryError:  # which says nothing about the kernels
+        raise
     except Exception as error:  # from the import, the compiler, the driver or the comparison
         return describe(error)
     return None
+
+
+@cache
+def _warn_of(fault: str | None, instead: str) -> None:
+    logging.getLogger("orrery").warning(
+        "Warning: the Triton kernels do not work here, so Orrery uses %s, which is slower. %s", instead, fault
+    )
 
 
 REFERENCE = BackendSpec(name="reference", implementation="engine.dynamics.backend:Backend")
@@ -63,6 +81,8 @@ BACKENDS = (
     BackendSpec(
         name="triton",
         implementation="engine.backends.triton.backend:TritonBackend",
+        devices=("cuda",),
+        chosen_by=("auto", "fused"),
         can_record=True,
         keeps_edge_tensors=False,
         fault=triton_fault,
@@ -73,6 +93,7 @@ BACKENDS = (
         devices=("cuda",),
         chosen_by=("auto", "fused"),
         can_record=True,
+        fault=partial(_fault, "engine.backends.compiled:check_kernels"),
     ),
 )
 
@@ -83,8 +104,13 @@ def backend_spec(choice: str, device: torch.device, dtype: torch.dtype = torch.f
         if fault := named.fault(device) if dtype == torch.float32 else f"It takes float32, not {dtype}.":
             raise OrreryError(f"The backend '{choice}' cannot run on {device}. {fault}")
         return named
-    fitting = (spec for spec in BACKENDS if choice in spec.chosen_by and device.type in spec.devices)
-    return next((spec for spec in fitting if dtype == torch.float32 and not spec.fault(device)), REFERENCE)
+    fitting = [spec for spec in BACKENDS if choice in spec.chosen_by and device.type in spec.devices]
+    if not fitting or dtype != torch.float32:
+        return REFERENCE
+    chosen = next((spec for spec in fitting if not spec.fault(device)), REFERENCE)
+    if device.type == "cuda" and chosen is not fitting[0]:
+        _warn_of(fitting[0].fault(device), "plain PyTorch" if chosen is REFERENCE else "torch.compile")
+    return chosen
 
 
 def make_backend(choice: str, device: torch.device, dtype: torch.dtype = torch.float32) -> Backend:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from engine.dynamics.backend import Step
+
 
 class StackedStep(ABC):
     """A backend's `Step` may be one."""
@@ -16,3 +18,8 @@ class StackedStep(ABC):
     @abstractmethod
     def __call__(self, u: Tensor, previous: Tensor, kernel: Tensor, steering: Tensor | None = None) -> Tensor:
         """Does what Scheme.step does, with any K."""
+
+
+def announced(step: Step, kernels: Tensor) -> Sequence[Tensor]:
+    """Each layer's K, for any backend's step."""
+    return step.announce(kernels) if isinstance(step, StackedStep) else kernels.unbind()

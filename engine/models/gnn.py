@@ -45,7 +45,7 @@ class GNN(nn.Module):
         labels: Training labels to put on edges, which tie the model to their graph.
         targets: Training values to regress, [rows, out_channels]. The outputs take on their mean and deviation, so
             that their unit does not decide how well the model learns.
-        backend: "auto", "fused" or "reference".
+        backend: "auto", "fused", "triton", "compiled" or "reference".
     """
 
     output_shift: Tensor | None

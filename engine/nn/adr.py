@@ -23,7 +23,7 @@ class TransportConv(GraphLayer):
         channels: The width of the node features, which the layer keeps.
         velocity: "learned" or "uniform".
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
 
@@ -56,7 +56,7 @@ class MixADRConv(GraphLayer):
         dropout: The share of values that are zeroed in training.
         track_running_stats: Evaluate by the running statistics of training.
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
 

@@ -23,7 +23,7 @@ class AdvectionConv(PDELayer):
         step: The time h that it covers.
         velocity: "downhill", "learned", "uniform" or "none".
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
 
@@ -55,7 +55,7 @@ class BurgersConv(PDELayer):
         step: The time h that it covers.
         velocity: "downhill", "learned", "uniform" or "none".
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
 
@@ -84,7 +84,7 @@ class DiffusionConv(PDELayer):
         channels: The width of the node features, which the layer keeps.
         step: The time h that it covers.
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
 
@@ -105,7 +105,7 @@ class WaveConv(SecondOrderLayer):
         channels: The width of the node features, which the layer keeps.
         step: The time h that it covers.
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x and previous [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives two like x.
 
@@ -131,7 +131,7 @@ class MixADConv(PDELayer):
         alpha: A fixed α from 0 to 1, or None to learn it.
         velocity: "downhill", "learned", "uniform" or "none".
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
 
@@ -165,7 +165,7 @@ class MixAWConv(SecondOrderLayer):
         alpha: A fixed α from 0 to 1, or None to learn it.
         velocity: "downhill", "learned", "uniform" or "none".
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x and previous [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives two like x.
 
@@ -199,7 +199,7 @@ class MixDWConv(SecondOrderLayer):
         step: The time h that it covers.
         alpha: A fixed α from 0 to 1, or None to learn it.
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x and previous [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives two like x.
 

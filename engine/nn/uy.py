@@ -39,7 +39,7 @@ class UYGCNConv(_WeightedLayer):
         out_channels: The width of its output. None is `channels`.
         dropout: The share of values that are zeroed in training.
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives [nodes, out_channels].
 
@@ -72,7 +72,7 @@ class UYGATConv(_WeightedLayer):
         attention: "sign" or "product".
         dropout: The share of values that are zeroed in training.
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives [nodes, out_channels].
 
@@ -128,7 +128,7 @@ class UYGCNFlowConv(_FlowLayer):
         potential: "double-well" or "harmonic".
         delta: The potential's strength δ. 0 turns it off.
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
 
@@ -163,7 +163,7 @@ class UYGATFlowConv(_FlowLayer):
         potential: "double-well" or "harmonic".
         delta: The potential's strength δ. 0 turns it off.
         cached: Keep the first graph that it is given, as PyG's layers do.
-        backend: "auto", or "reference" for plain PyTorch.
+        backend: "auto", "triton" to insist on the GPU's kernels, or "reference" for plain PyTorch.
 
     It takes x [nodes, channels], edge_index [2, edges] and edge_weight [edges], and gives the same shape as x.
 

@@ -1,9 +1,18 @@
-"""Try the kernels on a small graph, against the reference."""
+"""Try every kind of kernel on a device, before anything relies on it."""
 
 import torch
 import triton
 
+from engine.backends.comparing import OPERATORS, compare
+from engine.backends.triton.backend import TritonBackend
+from engine.backends.triton.upwind.tiles import LARGE_FROM
+from engine.errors import OrreryError
+
 
 def check_kernels(device: torch.device) -> None:
-    if device.type != "cuda" and not triton.knobs.runtime.interpret:
-        raise RuntimeError("It needs an NVIDIA GPU, or TRITON_INTERPRET=1 in the environment.")
+    is_interpreted = triton.knobs.runtime.interpret
+    if device.type != "cuda" and not is_interpreted:
+        raise OrreryError("It needs an NVIDIA GPU, or TRITON_INTERPRET=1 in the environment.")
+    compare(TritonBackend, device, OPERATORS)
+    if not is_interpreted:  # where this would take minutes
+        compare(TritonBackend, device, ["stepper"], LARGE_FROM)

@@ -1,0 +1,103 @@
+"""Which backend a GPU gets, and the check that decides it."""
+
+import sys
+from unittest.mock import Mock
+
+import pytest
+import torch
+import triton
+from torch.utils.checkpoint import checkpoint
+
+import engine.nn
+from engine.backends import compiled, registry
+from engine.backends.comparing import OPERATORS, compare
+from engine.backends.triton import self_check
+from engine.backends.triton.backend import TritonBackend
+from engine.backends.triton.upwind.launches import Parts
+from engine.dynamics.backend import Backend
+from engine.errors import OrreryError
+from tests.triton.harness import DEVICE
+
+FIRST, SECOND, CPU = torch.device("cuda:0"), torch.device("cuda:1"), torch.device("cpu")
+
+
+@pytest.fixture(autouse=True)
+def as_if_just_started():
+    registry._tried.cache_clear()
+    registry._warn_of.cache_clear()
+    yield
+    registry._tried.cache_clear()
+
+
+def chosen(device, choice="auto"):
+    return registry.backend_spec(choice, device).name
+
+
+def test_the_check_passes_in_any_mode_and_draws_no_random_number():
+    state = torch.get_rng_state()
+    with torch.inference_mode(), torch.autocast(DEVICE.type):
+        assert registry.triton_fault(DEVICE) is None
+    assert torch.get_rng_state().equal(state)
+
+
+def test_a_check_inside_a_checkpoint_leaves_it_whole(monkeypatch):
+    monkeypatch.setattr(self_check, "OPERATORS", ["potential"])
+    x, edges = torch.rand(3, 4, device=DEVICE, requires_grad=True), torch.tensor([[0, 1], [1, 2]], device=DEVICE)
+    layer = engine.nn.DiffusionConv(4, backend="triton").to(DEVICE)
+    recomputed = torch.autograd.grad(checkpoint(layer, x, edges, use_reentrant=False).square().sum(), x)
+    assert recomputed[0].equal(torch.autograd.grad(layer(x, edges).square().sum(), x)[0])
+
+
+def test_the_check_calls_every_operator():
+    names = {name for name in vars(Backend) if not name.startswith("_")} - {"release_memory"}
+    called = set()
+
+    class Listening(Backend):
+        def __getattribute__(self, name):
+            called.add(name)
+            return super().__getattribute__(name)
+
+    compare(Listening, CPU, OPERATORS)
+    assert names <= called
+
+
+def test_the_check_finds_a_wrong_gradient(monkeypatch):
+    totals = Parts.totals
+    monkeypatch.setattr(Parts, "totals", lambda parts: (totals(parts)[0].mT, totals(parts)[1]))
+    with pytest.raises(ArithmeticError, match="stepper differs"):
+        compare(TritonBackend, DEVICE, ["stepper"])
+
+
+@pytest.mark.parametrize(("compiles", "instead"), [(True, "compiled"), (False, "reference")])
+def test_a_card_that_fails_falls_back_with_one_warning(compiles, instead, monkeypatch, caplog):
+    monkeypatch.setattr(self_check, "check_kernels", check := Mock(side_effect=[ArithmeticError("it differs"), None]))
+    monkeypatch.setattr(compiled, "check_kernels", Mock(side_effect=None if compiles else RuntimeError))
+    assert [chosen(FIRST), chosen(SECOND), chosen(FIRST, "fused")] == [instead, "triton", instead]
+    (told,) = caplog.messages
+    assert "it differs" in told and check.call_count == 2
+    with pytest.raises(OrreryError, match=r"'triton' cannot run on cuda:0.*it differs"):
+        chosen(FIRST, "triton")
+
+
+def test_without_triton_the_reference_runs(monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "triton", None)
+    monkeypatch.delitem(sys.modules, self_check.__name__)
+    assert chosen(FIRST) == "reference"
+    (told,) = caplog.messages
+    assert "plain PyTorch" in told
+
+
+def test_a_full_card_is_tried_again(monkeypatch):
+    monkeypatch.setattr(self_check, "check_kernels", Mock(side_effect=[torch.OutOfMemoryError, None]))
+    with pytest.raises(torch.OutOfMemoryError):
+        chosen(FIRST)
+    assert chosen(FIRST) == "triton"
+
+
+def test_asked_for_where_it_cannot_run(monkeypatch):
+    monkeypatch.setattr(self_check, "triton", Mock(triton, knobs=Mock(runtime=Mock(interpret=False))))
+    with pytest.raises(OrreryError, match="needs an NVIDIA GPU"):
+        engine.train("karate", "mix-ad", device="cpu", backend="triton")
+    assert engine.list_runs() == []
+    with pytest.raises(OrreryError, match="takes float32"):
+        engine.nn.DiffusionConv(2, backend="triton").double()(torch.ones(2, 2).double(), torch.tensor([[0], [1]]))
