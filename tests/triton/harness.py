@@ -14,6 +14,7 @@ import torch
 import triton
 from triton.runtime.interpreter import InterpretedFunction
 
+from engine.backends.registry import triton_fault
 from engine.backends.triton.backend import TritonBackend
 from engine.dynamics.backend import Backend
 from tests.triton.compiling import SHARED_BYTES, Launch, Pointer
@@ -43,6 +44,7 @@ def assert_matches_reference(compute, *inputs, tolerance=2e-5):
 @contextmanager
 def recorded_launches(run=False):
     """Yields a list of the launches made inside. Unless `run`, they are skipped, so that any size is quick."""
+    assert triton_fault(DEVICE) is None  # now, since the check must neither be skipped nor recorded
     kind = InterpretedFunction if triton.knobs.runtime.interpret else triton.JITFunction
     launches, launch = [], kind.run
 

@@ -28,12 +28,6 @@ TERMS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def unchecked(monkeypatch):
-    """The check at start has tests of its own, and is slow in the interpreter."""
-    monkeypatch.setattr("engine.backends.triton.self_check.check_kernels", lambda _: None)
-
-
 def one_step(terms, channels, edges=None, size=SIZE):
     """A function of a backend and the inputs, and those."""
     edges = random_edges(size, 0.1, hub=True) if edges is None else edges
@@ -154,8 +148,11 @@ def test_a_layer_takes_the_states_as_a_listener_leaves_them(listener):
 
 
 def test_a_hook_may_change_the_states_unseen():
+    def double(layer, inputs, out):
+        out.data.mul_(2)
+
     def run(network):
-        network.convs[0].register_forward_hook(lambda _, __, out: out.data.mul_(2).is_meta or None)
+        network.convs[0].register_forward_hook(double)
         return gradients(network, network())
 
     assert_alike(run, layers=2)

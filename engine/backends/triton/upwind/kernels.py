@@ -20,11 +20,8 @@ def _dot(x: tensor, y: tensor) -> tensor:
 @triton.jit
 def _read(X: tensor, rows: tensor, c: tensor, C: constexpr) -> tensor:
     at = X + rows.to(tl.int64)[:, None] * C + c[None, :]
-    if C >= 16 and C & (C - 1) == 0:  # no block reaches past the last channel
-        x = tl.load(at)
-    else:
-        x = tl.load(at, mask=(c < C)[None, :], other=0.0)
-    return x
+    is_whole: constexpr = C >= 16 and C & (C - 1) == 0  # no block reaches past the last channel
+    return tl.load(at) if is_whole else tl.load(at, mask=(c < C)[None, :], other=0.0)
 
 
 @triton.jit

@@ -69,9 +69,7 @@ class Launcher:
         table, count, _ = self.rows.slots(tile)
         out, slopes = torch.empty_like(u), torch.empty_like(u) if self.is_wide and self.diffuses else None
         given = u, previous, z, None if self.is_wide else kernel, steering, force, next_kernel
-        kernels.step[count, self._blocks](
-            *given, out, next_z, slopes, table, count, *self._shared, **tile.keywords
-        )
+        kernels.step[count, self._blocks](*given, out, next_z, slopes, table, count, *self._shared, **tile.keywords)
         return out if slopes is None else out.addmm_(slopes, kernel.T)
 
     def parts(self, layers: int) -> Parts:

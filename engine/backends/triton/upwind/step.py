@@ -67,7 +67,7 @@ class TritonUpwind(StackedStep):
         inertia, diffusion, transport = scheme.weights
         assert size == scheme.graph.size and previous.shape == u.shape, "a kernel would read past the end"
         assert kernel.shape == (channels, channels) and (steering is None or steering.shape == (3, channels))
-        force = scheme.signed and _plain(scheme.pull * self._collapsing_force(scheme.signed, u))
+        force = None if scheme.signed is None else _plain(scheme.pull * self._collapsing_force(scheme.signed, u))
         if diffusion is None and transport is None:
             out = u if inertia is None else u + inertia * (u - previous)
             return out if force is None else out + force
