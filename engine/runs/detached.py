@@ -79,6 +79,8 @@ def _turns(config: RunConfig, job: Job, seconds: float | None, on_epoch: OnEpoch
         raise KeyboardInterrupt
     outcome.status, outcome.reason, outcome.history = result.status, facts.reason(config, result), result.history
     outcome.facts |= facts.scores(result)
+    if result.recording:
+        outcome.facts["provenance"]["cuda_graph"] = result.recording
     return outcome
 
 

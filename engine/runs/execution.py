@@ -34,6 +34,8 @@ def execute(
         writer = RunWriter(note, partial(write_arrays, run_id), wants_snapshots=True, resumption=resumption)
         result = job.train(recorder, writer)
         recorder.flush()
+        if result.recording:
+            note(provenance={"cuda_graph": result.recording})
         reason = facts.reason(run.config, result)
         if result.status == "stopped" and cause and not store.stop_requested(run_id):
             reason = f"{reason} {cause}"

@@ -38,7 +38,8 @@ class Stretch:
 
     def room(self) -> int:
         """How many epochs the next may have."""
-        if not self._trainer.is_replaying:
+        # A callback may change what a user's model reads, and the very next epoch must see that.
+        if not self._trainer.is_replaying or self._trainer.objective.has_own_model:
             return 1
         if not self._tensors:
             kinds = defaultdict(list)

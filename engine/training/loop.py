@@ -16,6 +16,7 @@ from engine.options import Settings
 from engine.training.ahead import Stretch
 from engine.training.generators import generator_states, set_generator_states
 from engine.training.records import Epoch, Status, merit
+from engine.training.repeatable import repeatable
 from engine.training.resuming import Resumer, Resumption
 from engine.training.trainer import Model, Trainer
 from engine.training.turns import Turns, alone
@@ -43,14 +44,16 @@ class Fit(Generic[Model]):
     best: Epoch | None = None
     scores: dict[str, float] = field(default_factory=dict)  # by their names as fields of Run
     interrupted: bool = False  # by Ctrl-C, which the caller should raise again once it has saved the result
+    recording: str = ""  # on a card, whether its epochs were recorded as a CUDA graph, and if not why
+    warnings: list[str] = field(default_factory=list)
 
 
 @contextmanager
 def training_on(device: torch.device) -> Iterator[None]:
     """With gradients, and with the caller's random state put back afterwards."""
-    states = generator_states(device)
+    states, current = generator_states(device), torch.cuda.device(device) if device.type == "cuda" else nullcontext()
     try:
-        with torch.enable_grad(), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+        with torch.enable_grad(), repeatable(device), current:
             yield
     except (MemoryError, RuntimeError, UserCodeError) as error:  # the plan is an estimate, and others may take some too
         if device.type == "cuda" and _is_card_full(error):
@@ -127,6 +130,8 @@ def epochs_in_turns(
         result.status, result.interrupted = "stopped", True
     network.load_state_dict(best_weights)
     result.best = best
+    if trainer.recorder:
+        result.recording, result.warnings = trainer.recorder.status, trainer.recorder.warnings
     return result
 
 

@@ -56,9 +56,11 @@ class Recipe:
         return self.optimizer in ("adam", "adamw")
 
     @property
-    def is_recordable(self) -> bool:
-        """Whether a CUDA graph can hold its step. That fixes a plain number, and a user's code may do anything."""
-        return self.loss is None and (self.takes_tensor_rate or (self.optimizer == "sgd" and self.has_constant_rate))
+    def refusal(self) -> str | None:
+        """Why no CUDA graph can hold its step. That fixes a plain number, and a user's code may do anything."""
+        if self.loss is not None or callable(self.optimizer):
+            return "the loss or the optimiser is your own"
+        return None if self.takes_tensor_rate or self.has_constant_rate else "SGD's learning rate changes"
 
     def warnings(self) -> list[str]:
         """Of the settings that a user's optimiser never sees."""

@@ -14,14 +14,14 @@ PLATEAU_FACTOR, PLATEAU_PATIENCE, PLATEAU_THRESHOLD = 0.1, 10, 1e-4  # the defau
 class Schedule:
     """It scales every group's own rate. Its state follows from the validation losses, so resuming replays those."""
 
-    def __init__(self, recipe: Recipe, optimizer: Optimizer, steps_per_epoch: int) -> None:
+    def __init__(self, recipe: Recipe, optimizer: Optimizer, steps_per_epoch: int, may_record: bool = False) -> None:
         self._recipe, self._optimizer, self._steps = recipe, optimizer, steps_per_epoch
         self._is_constant = recipe.has_constant_rate
         self._rates = [] if self._is_constant else [float(group["lr"]) for group in optimizer.param_groups]
-        if self._rates and recipe.takes_tensor_rate:
+        if may_record and self._rates and recipe.takes_tensor_rate:  # recorded or not, so that both round it alike
+            device = next(x for group in optimizer.param_groups for x in group["params"]).device
             for group in optimizer.param_groups:
-                if group["params"] and group["params"][0].is_cuda:  # recorded or not, so that both round it alike
-                    group["lr"] = torch.tensor(group["lr"], dtype=torch.float32, device=group["params"][0].device)
+                group["lr"] = torch.tensor(group["lr"], dtype=torch.float32, device=device)
         self._epoch = 0  # those that have ended
         self._lowest_loss, self._stalled, self._plateau_share = math.inf, 0, 1.0
 

@@ -33,7 +33,8 @@ class Objective(ABC, Generic[Model]):
     model: Model
     metric = "accuracy"  # which chooses the epoch
     steps_per_epoch = 1
-    is_recordable = False  # whether an epoch never waits for the device or changes a shape, as a CUDA graph needs
+    refusal: str | None = "it trains in batches"  # why no CUDA graph can hold an epoch
+    has_own_model = False  # a user's, whose code may read anything
 
     @abstractmethod
     def batches(self) -> Iterable[Any]:
@@ -50,7 +51,7 @@ class Objective(ABC, Generic[Model]):
     def measure(self, kept: list[Any]) -> Scores:
         """Scores that are no mean over batches, from what an epoch's training, or its validation, kept.
 
-        An objective that is recordable has none, since a later epoch may have written over what was kept.
+        An objective with no refusal has none, since a later epoch may have written over what was kept.
         """
         return {}
 
@@ -66,14 +67,19 @@ class Objective(ABC, Generic[Model]):
         return
 
 
+def records_on(device: torch.device) -> bool:
+    return device.type == "cuda"
+
+
 class Trainer(Generic[Model]):
     def __init__(self, objective: Objective[Model], recipe: Recipe) -> None:
         self.objective, self.recipe, self.model = objective, recipe, objective.model
         self.device = next(self.model.parameters()).device
-        is_recorded = self.device.type == "cuda" and objective.is_recordable and recipe.is_recordable
-        self.optimizer = recipe.optimizer_for(self.model, capturable=is_recorded)
-        self.schedule = Schedule(recipe, self.optimizer, objective.steps_per_epoch)
-        self._graph = Recorder(self._epoch, self.model, self.device) if is_recorded else None
+        may_record = records_on(self.device)
+        self.optimizer = recipe.optimizer_for(self.model, capturable=may_record)
+        self.schedule = Schedule(recipe, self.optimizer, objective.steps_per_epoch, may_record)
+        refusal = objective.refusal or recipe.refusal
+        self.recorder = Recorder(self._epoch, self.model, self.device, refusal) if may_record else None
         self._parameters = list(self.model.parameters())
         closure = signature(self.optimizer.step).parameters.get("closure")
         self._needs_closure = closure is not None and closure.default is Parameter.empty  # as L-BFGS does
@@ -82,7 +88,7 @@ class Trainer(Generic[Model]):
     @property
     def is_replaying(self) -> bool:
         """Whether an epoch now runs no Python of the model's, and changes only `tensors` and the random state."""
-        return getattr(self._graph, "is_replaying", False)
+        return bool(self.recorder and self.recorder.is_recorded)
 
     def epoch(self) -> tuple[Scores, Scores]:
         """Train on every batch, and validate. It gives the scores of each, by name."""
@@ -95,7 +101,7 @@ class Trainer(Generic[Model]):
         """
         self.schedule.start_step(0, ahead)  # outside the recording
         with self.objective.running():
-            return (self._graph or self._epoch)()
+            return (self.recorder or self._epoch)()
 
     def end_epoch(self, launched: list[float]) -> tuple[Scores, Scores]:
         means = iter(launched)

@@ -2,12 +2,14 @@
 
 import random
 from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch._subclasses import FakeTensorMode
+from torch_geometric.nn import GCN
 
 import engine
 from engine.errors import OrreryError
@@ -17,12 +19,14 @@ from engine.models.lookup import blaming
 from engine.models.own.offered import offer_object
 from engine.runs.detached import train_detached, train_together
 from engine.training import ahead, groups, loop
+from engine.training.cuda_graph import Recorder
 from engine.training.metrics.static import STATIC_METRICS
 from engine.training.trainer import Trainer
 from engine.training.turns import AT_ONCE, runs_at_once
 from tests import together_checks as checks
 from tests.graphs import VARIANTS, random_data
 from tests.together_checks import curves, small
+from tests.training.replayed import Replayed
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -36,12 +40,19 @@ def group_sizes(monkeypatch):
     return sizes
 
 
+def record_with(recorder, monkeypatch):
+    """The CPU then takes a card's path, with its metrics and its learning rates."""
+    for module in ("engine.training.trainer", "engine.tasks.nodes.trainer"):
+        monkeypatch.setattr(f"{module}.records_on", lambda _: True)
+    monkeypatch.setattr("engine.training.trainer.Recorder", recorder)
+    monkeypatch.setattr(ahead, "FETCH_EVERY_SECONDS", 1e9)
+
+
 @pytest.fixture
 def launched_ahead(monkeypatch):
     """The loop runs ahead on the CPU too. It lists how far ahead each epoch was."""
     monkeypatch.setattr(Trainer, "is_replaying", property(lambda self: bool(self.optimizer.state and self._outcomes)))
-    monkeypatch.setattr("engine.tasks.nodes.trainer.scores_on", lambda _: True)
-    monkeypatch.setattr(ahead, "FETCH_EVERY_SECONDS", 1e9)
+    record_with(lambda *_: None, monkeypatch)
     leads, launch = [], Trainer.launch
     monkeypatch.setattr(Trainer, "launch", lambda self, lead=0: leads.append(lead) or launch(self, lead))
     return leads
@@ -68,7 +79,7 @@ def test_seeds_together_equal_seeds_alone(model, group_sizes):
 
 
 def test_seeds_that_run_ahead_together_equal_seeds_alone(group_sizes, launched_ahead):
-    checks.check_seeds_together_equal_seeds_alone("cpu", epochs=16)
+    checks.check_seeds_together_equal_seeds_alone("cpu", epochs=16, model="uygcn")
     assert group_sizes == [3] and max(launched_ahead) > 5
 
 
@@ -128,7 +139,11 @@ def test_tuning_prunes_the_same_trials_together(group_sizes, monkeypatch):
 @pytest.mark.parametrize(
     ("stop", "settings", "status"),
     [
-        (13, {"model": "gcn", "metric": "roc_auc", "schedule": "cosine", "warmup": 3, "normalization": "batch"}, "stopped"),
+        (
+            13,
+            {"model": "gcn", "metric": "roc_auc", "warmup": 12, "normalization": "batch"},
+            "stopped",
+        ),
         (None, {"model": "uygcn", "patience": 6, "lr": 0.1}, "finished"),
         (None, {"model": "gcn", "schedule": "plateau", "lr": 0.3, "patience": 0}, "finished"),
         (None, {"model": "gcn", "optimizer": "adamw", "lr": 1, "weight_decay": 30}, "diverged"),
@@ -146,6 +161,22 @@ def test_a_run_that_was_launched_past_its_stop_resumes_exactly(launched_ahead):
     *_, last = checks.trained(config, data, stop=11)
     assert len(launched_ahead) == 20 and len(last["history"]) == 11
     checks.assert_same_fit(checks.trained(config, data, start=last)[0], checks.trained(config, data)[0])
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_replayed_epochs_follow_the_schedule_and_run_ahead_unless_the_model_is_a_users(own, monkeypatch):
+    settings = {"model": offer_object(GCN).name} if own else {"model": "gcn", "backend": "reference"}
+    config, data = small(**settings, metric="macro_f1", schedule="cosine", warmup=2, epochs=14), random_data()
+    plain = checks.trained(config, data, stop=12)[0]
+    record_with(lambda *given: Recorder(*given[:3], "it is the control"), monkeypatch)
+    eager = checks.trained(config, data, stop=12)
+    record_with(partial(Recorder, graph=Replayed), monkeypatch)
+    checks.assert_same_run(replayed := checks.trained(config, data, stop=12), eager)
+    assert replayed[0].recording == "recorded"
+    assert len({epoch.seconds for epoch in replayed[0].history[8:]}) == (4 if own else 1)
+    for name in ("train_loss", "train_score", "val_score"):  # a rate in a tensor is rounded to float32
+        found, expected = ([getattr(epoch, name) for epoch in fit.history] for fit in (replayed[0], plain))
+        assert found == pytest.approx(expected, rel=1e-4)
 
 
 def test_the_static_metrics_equal_the_others_and_read_no_value():

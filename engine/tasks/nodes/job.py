@@ -58,7 +58,10 @@ class NodeJob(Job):
             writer.save(CHANGES, changes_for(self.config, own_graph(self.data))._asdict())
         self._kept = set(writer.resumption.snapshots if writer.resumption else ())
         keeper = Keeper(lambda epoch: epoch in self._due, partial(self._keep, writer))
-        return (yield from fit_in_turns(self.config, self.data, on_epoch, keeper, writer.resumption))
+        result = yield from fit_in_turns(self.config, self.data, on_epoch, keeper, writer.resumption)
+        if result.warnings:
+            writer.record(warnings=self.warnings + result.warnings)
+        return result
 
     def _keep(self, writer: RunWriter, built: Built, epoch: int | None) -> None:
         """Each snapshot is stored at once, so that a run can be examined while it trains or if it fails."""

@@ -11,11 +11,10 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch_geometric.data import Data
 
-from engine.backends.registry import backend_spec
 from engine.data.targets import target_kind
 from engine.errors import OrreryError, hint
 from engine.models.labels import wiring_of
-from engine.models.lookup import blame
+from engine.models.lookup import blame, needs_code
 from engine.models.pyg_caches import clear_caches
 from engine.models.transductive import why_whole_graph
 from engine.options import Settings
@@ -24,7 +23,8 @@ from engine.training.losses import balanced_weights, default_loss, own_loss
 from engine.training.metrics import METRICS
 from engine.training.metrics.static import STATIC_METRICS
 from engine.training.recipe import Recipe
-from engine.training.trainer import Objective, Outcome, Scores, Trainer
+from engine.training.repeatable import distinct_rows
+from engine.training.trainer import Objective, Outcome, Scores, Trainer, records_on
 
 SHARPENING = 0.5  # the temperature of the predictions that `consistency` draws towards
 
@@ -33,11 +33,7 @@ def node_trainer(settings: Settings, model: nn.Module, graph: Data, data: Data) 
     """`graph` is what the model sees of `data`."""
     recipe, consistency = Recipe.of(settings), settings.get("consistency", 0.0)
     objective = NodeObjective(model, graph, data, recipe, settings["metric"], consistency, partial(blame, settings))
-    # Recomputing saves and restores the generator's state, which a CUDA graph cannot record.
-    is_static = objective.steps_per_epoch == 1 and not getattr(model, "checkpoint_every", None)
-    objective.is_recordable = (
-        is_static and backend_spec(settings.get("backend", "reference"), graph.x.device).can_record
-    )
+    objective.has_own_model = needs_code(settings)
     return Trainer(objective, recipe)
 
 
@@ -51,11 +47,6 @@ def require_trainable(settings: Settings, data: Data) -> None:
     class_weights_for(recipe := Recipe.of(settings), data)
     if 0 < recipe.batch_size < data.num_nodes and (cause := why_whole_graph(settings)):
         raise OrreryError(f"This model needs the whole graph in each step, since {cause}" + hint(batch_size=0) + ".")
-
-
-def scores_on(like: Tensor) -> bool:
-    """Whether the metric stays on that tensor's device, since to fetch the outputs would be to wait for it."""
-    return like.is_cuda
 
 
 class NodeBatch(NamedTuple):
@@ -96,7 +87,9 @@ class NodeObjective(Objective[nn.Module]):
         if 0 < recipe.batch_size < graph.num_nodes:
             self._loader = part_loader(copy(graph).cpu(), recipe.batch_size)
             self.steps_per_epoch = len(self._loader)
-        self._static_metric = STATIC_METRICS.get(metric) if self._loader is None and scores_on(self._like) else None
+        else:
+            self.refusal = None
+        self._static_metric = STATIC_METRICS.get(metric) if records_on(self._like.device) and not self.refusal else None
 
     def batches(self) -> Iterator[NodeBatch]:
         if self._consistency and self._teacher is None:
@@ -118,7 +111,7 @@ class NodeObjective(Objective[nn.Module]):
         graph, index, y = batch
         scored = self._wiring.sample_label_mask(self._like) if self._wiring else self._like.new_ones(len(index))
         everyone, count = self.model(graph), scored.sum()
-        output, share = everyone.index_select(0, index), scored / count
+        output, share = distinct_rows(everyone, index), scored / count
         # The commonest case takes the fewest operations.
         loss = cross_entropy(output, y, reduction="none") @ share if self._is_plain else self._loss(output, y, scored)
         scores, minimised = {"loss": loss.detach()}, loss if self._loss_unit is None else loss / self._loss_unit
