@@ -1,90 +1,84 @@
-"""Each operator of the Triton backend and its gradients, against the reference in float64."""
+"""The Triton operators: their values, that a step of theirs can be recorded, and that they compile."""
+
+import gc
+import weakref
+from dataclasses import replace
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
-from engine.backends.triton import launching, rows
-from engine.dynamics.collapsing import CollapsingEdges
-from engine.dynamics.graph import Graph
-from engine.dynamics.signed import SignedGraph
-from tests.triton.harness import assert_matches_reference
-
-SIZE = 40
-
-
-@pytest.fixture(autouse=True)
-def small_limits(monkeypatch):
-    """So that a small graph has hubs and giants."""
-    monkeypatch.setattr(rows, "SHORT", 8)
-    monkeypatch.setattr(rows, "PIECE", 20)
-    torch.manual_seed(0)
+from engine.backends.triton.backend import TritonBackend
+from engine.backends.triton.patterns import signed_pattern
+from engine.backends.triton.rows import PIECE, SLOTS, Rows
+from engine.dynamics.constants import constant
+from tests.triton.harness import DEVICE, assert_compiles, recorded_launches
+from tests.triton.operator_checks import CHECKS, SIZE, signed_graph, small_limits
 
 
-def signed_graph(like, kind):
-    """Node 0 is a giant and node 1 a hub. The last four have no edge, and the last three may be CNs."""
-    size, random = len(like), torch.Generator().manual_seed(1)
-    pairs = [(0, j) for j in range(2, 36)] + [(1, j) for j in range(2, 19)] + [(j, j + 1) for j in range(2, 30)]
-    edges = torch.tensor(pairs, device=like.device).T[:, : 0 if kind == "edgeless" else None]
-    graph = Graph.weighted(size, edges, (torch.rand(edges.shape[1], generator=random) + 0.5).to(like))
-    if kind in ("plain", "edgeless"):
-        return SignedGraph(graph, graph.weight)
-    weight = graph.weight * torch.randint(-1, 2, graph.weight.shape, generator=random).to(like)
-    if kind == "signed":
-        return SignedGraph(graph, weight)
-    cns = torch.tensor([size - 3, size - 2, size - 1] if kind == "cns" else [0, 7, size - 1])
-    members = torch.tensor([1, 2, 4, *range(8, size - 3)])
-    classes = 3 if kind == "cns" else 18
-    lists = cns, torch.tensor([0, 1, classes - 1]), members, torch.randint(classes, members.shape, generator=random)
-    joined = (torch.rand(len(members), generator=random) < 0.6).to(like)
-    block = CollapsingEdges(*(each.to(like.device) for each in lists), joined, classes, linked=kind == "linked")
-    return SignedGraph(graph, weight, block)
+@pytest.mark.parametrize("name", CHECKS)
+def test_it_matches_the_reference(name):
+    CHECKS[name](DEVICE)
 
 
-@pytest.mark.parametrize(("kind", "width", "step"), [("plain", 70, 1), ("edgeless", 1, 0.5), ("cns", 5, 0.3)])
-def test_propagation(kind, width, step):
-    assert_matches_reference(lambda b, x: b.propagate(signed_graph(x, kind), x, step), torch.randn(SIZE, width))
+def step_of_every_operator(width, cns=3):
+    """A function for a forward and a backward pass, each time with new weights on the edges."""
+    backend, x = TritonBackend(), constant(torch.eye(SIZE, device=DEVICE))
+    weight, v = (torch.rand(shape, device=DEVICE, requires_grad=True) for shape in ((SIZE, width), width))
+    first = signed_graph(x, "linked", cns)
+
+    def step():
+        signed, u = replace(first, weight=-first.weight), backend.encode(x, weight, 0.5)
+        u = backend.diffuse(signed, u, v) + backend.collapsing_force(signed, u)
+        u = backend.transport(signed.graph, backend.self_attend(signed, u, v[None], v[None], True), u, u)
+        u = backend.potential("double-well", backend.drop(backend.react(u, v, v, 0.5), 0.5, rectify=True), 1, 1)
+        torch.autograd.grad(u.sum(), (weight, v))
+
+    return step
 
 
-def test_diffusion():
-    inputs = torch.randn(100, 3), torch.rand(3)
-    assert_matches_reference(lambda b, x, share: b.diffuse(signed_graph(x, "linked"), x, share), *inputs)
+class Listing(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.names = set()
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        self.names.add(operator.overloadpacket.__name__.rstrip("_"))
+        return operator(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("operator", ["sum_neighbours", "collapsing_force"])
-def test_other_products(operator):
-    assert_matches_reference(lambda b, x: getattr(b, operator)(signed_graph(x, "linked"), x), torch.randn(SIZE, 17))
+def test_after_the_first_no_step_waits_for_the_device_or_uses_atomics():
+    step = step_of_every_operator(4)
+    with recorded_launches():
+        with Listing() as first:
+            step()
+        with Listing() as second:
+            step()
+    waiting = {"_local_scalar_dense", "nonzero", "bincount", "repeat_interleave"}
+    assert waiting <= first.names and "randint" in second.names
+    assert not second.names & {*waiting, "lift_fresh", "index_add", "scatter_add", "scatter_reduce", "index_put"}
 
 
-@pytest.mark.parametrize(
-    ("kind", "shape", "product"),
-    [("cns", (SIZE, 2, 3), False), ("linked", (80, 1, 65), True), ("edgeless", (3, 1, 1), False)],
-)
-def test_attention(kind, shape, product):
-    def attended(backend, h, query, key):
-        return backend.self_attend(signed_graph(h, kind), h, query, key, product)
-
-    vectors = torch.randn(2, *shape[1:]) / shape[2] ** 0.5
-    assert_matches_reference(attended, torch.randn(shape).flatten(1), *vectors)
+def test_a_giant_row_is_shared_among_programs():
+    rows = Rows(3, torch.ones(5 * PIECE + 1, dtype=torch.long), torch.zeros(5 * PIECE + 1, dtype=torch.long))
+    _, first, end, *_, stride = torch.cat([rows.pieces, rows.tiles]).unbind(1)
+    assert len(rows.pieces) == 6 and ((end - first) / stride).max() == PIECE / SLOTS.value
 
 
-def test_attention_with_scores_that_would_overflow():
-    inputs = torch.randn(SIZE, 1, 2), *(60 * torch.randn(2, SIZE, 1))
-    assert_matches_reference(
-        lambda b, x, q, k: b.attend(signed_graph(x, "cns"), x, q, k, False), *inputs, tolerance=2e-4
-    )
+def test_a_pattern_lives_as_long_as_its_graph():
+    x = torch.ones(SIZE, 1, device=DEVICE)
+    signed = signed_graph(x, "plain")
+    patterns = [weakref.ref(each) for each in (signed_pattern(signed, x), signed_pattern(signed, x).graph)]
+    signed_pattern(signed_graph(x, "edgeless"), x)
+    gc.collect()
+    assert all(pattern() for pattern in patterns)
+    del signed
+    assert not any(pattern() for pattern in patterns)
 
 
-def test_transport():
-    inputs = 3 * torch.randn(3, SIZE, 5)
-    assert_matches_reference(lambda b, u, *velocity: b.transport(signed_graph(u, "plain").graph, u, *velocity), *inputs)
-
-
-@pytest.mark.parametrize("shape", [(150, 70), (1, 1)])
-def test_reaction(shape):
-    inputs = 30 + torch.randn(shape) + torch.linspace(0, 2, shape[0])[:, None], *torch.randn(2, shape[1])
-    assert_matches_reference(lambda b, *given: b.react(*given, 0.0), *inputs)
-
-
-@pytest.mark.parametrize("strength", [0.7, 1000])
-def test_double_well(strength):
-    assert_matches_reference(lambda b, u: b.potential("double-well", u, strength, 0.5), torch.randn(SIZE, 15))
+@pytest.mark.parametrize(("width", "cns", "capability"), [(64, 3, 90), (1, 1, 80)])
+def test_every_kernel_compiles(width, cns, capability):
+    """Triton makes a constant of each integer that is 1, which is another path through its compiler."""
+    with small_limits(), recorded_launches() as launches:
+        step_of_every_operator(width, cns)()
+    assert max(usage.spilled for usage in assert_compiles(launches, [capability])) <= 64
