@@ -15,7 +15,7 @@ from engine.dynamics.constants import constant
 from engine.dynamics.graph import Graph
 from engine.dynamics.signed import SignedGraph
 from tests.graphs import in_training, network_on, random_data
-from tests.triton.harness import assert_matches_reference
+from tests.triton.harness import assert_matches_reference, outcome
 
 SIZE = 40
 
@@ -77,11 +77,8 @@ def attention(kind, cns, shape, product, _):
 
 
 def attention_with_huge_scores(_):
-    def attended(backend, x, query, key):
-        return backend.attend(signed_graph(x, "cns"), x, query, key, False)
-
-    scores = 100 * torch.randint(-3, 4, (2, SIZE, 1)) + torch.randn(2, SIZE, 1)
-    assert_matches_reference(attended, torch.randn(SIZE, 1, 2), *scores, tolerance=2e-4)
+    inputs = torch.randn(SIZE, 1, 2), 100 * torch.randint(-3, 4, (SIZE, 1)) + torch.randn(SIZE, 1)
+    assert_matches_reference(lambda b, x, s: b.attend(signed_graph(x, "cns"), x, s, s, False), *inputs, tolerance=2e-4)
 
 
 def transport(_):
@@ -142,6 +139,27 @@ def model(settings, device):
     assert_close(*results, rtol=1e-3, atol=1e-5)
 
 
+def large_graph(device, size=30_000, width=64):
+    """Too slow for the interpreter, which has no races to find either. Node 0 is joined to all the others."""
+    torch.manual_seed(0)
+    star = torch.stack([torch.zeros(size - 1, dtype=torch.long), torch.arange(1, size)])
+    edges = torch.cat([star, (size * torch.rand(2, 4 * size) ** 2).long()], dim=1).to(device)
+    weight, nodes = torch.rand(edges.shape[1]) + 0.5, torch.arange(size, device=device)
+    cns, members = nodes[-20:], nodes[: size // 2]
+
+    def compute(backend, x, share, scores):
+        graph = Graph.weighted(size, edges, weight.to(x))
+        block = CollapsingEdges(cns, cns % 5, members, members % 5, (members % 3 > 0).to(x), 5)
+        signed = SignedGraph(graph, -graph.weight, block)
+        attended = backend.attend(signed, x[:, None], scores, scores, False)[:, 0]
+        return backend.diffuse(signed, x, share) + backend.transport(graph, x, x, x) + attended
+
+    off_the_kink = torch.randint(-16, 16, (size, 1)) / 8 + 1 / 32
+    inputs = torch.randn(size, width), torch.rand(width), off_the_kink
+    assert_matches_reference(compute, *inputs, tolerance=2e-4)
+    assert_close(*(outcome(compute, TritonBackend(), inputs) for _ in range(2)), rtol=0, atol=0)
+
+
 MODELS = [
     {"model": "uygcn", "cns_per_class": 2, "label_edges": "signed"},
     {"model": "uygat", "cns_per_class": 1, "cn_source": "picked"},
@@ -170,4 +188,4 @@ _CASES = {
     "dropout of the reaction": partial(dropout, "react"),
 } | {settings["model"]: partial(model, settings) for settings in MODELS}
 CHECKS = {name: small_limits()(check) for name, check in _CASES.items()}
-"""Each takes the device."""
+"""Each takes the device. Only a GPU should be given `large_graph` too."""

@@ -13,12 +13,17 @@ from engine.backends.triton.patterns import signed_pattern
 from engine.backends.triton.rows import PIECE, SLOTS, Rows
 from engine.dynamics.constants import constant
 from tests.triton.harness import DEVICE, assert_compiles, recorded_launches
-from tests.triton.operator_checks import CHECKS, SIZE, signed_graph, small_limits
+from tests.triton.operator_checks import CHECKS, SIZE, large_graph, signed_graph, small_limits
 
 
 @pytest.mark.parametrize("name", CHECKS)
 def test_it_matches_the_reference(name):
     CHECKS[name](DEVICE)
+
+
+@pytest.mark.skipif(DEVICE.type != "cuda", reason="needs a GPU")
+def test_a_large_graph_matches_the_reference_and_repeats_to_the_last_bit():
+    large_graph(DEVICE)
 
 
 def step_of_every_operator(width, cns=3):
