@@ -87,6 +87,7 @@ OPERATORS: dict[str, Callable[[Backend, Sample], Tensor]] = {
     "drop": _dropped,
     "react": _reacted,
     "attend": _attended,
+    "degree": lambda backend, sample: backend.degree(sample.signed) * sample.draw(sample.graph.size),
     "propagate": lambda backend, sample: backend.propagate(sample.plain, sample.states()),
     "diffuse": lambda backend, sample: backend.diffuse(sample.signed, sample.states(), sample.draw(CHANNELS)),
     "sum_neighbours": lambda backend, sample: backend.sum_neighbours(sample.plain, sample.states()),

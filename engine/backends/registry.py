@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 
 import torch
 
+from engine.backends.triton.upwind.tiles import STACK_BYTES
 from engine.dynamics.backend import Backend
 from engine.errors import OrreryError, describe
 
@@ -20,6 +21,9 @@ class BackendSpec:
     chosen_by: tuple[str, ...] = ()  # the values of the option `backend` that take it on those devices
     can_record: bool = False  # whether an epoch on it may be recorded as a CUDA graph
     keeps_edge_tensors: bool = True  # whether its backward pass needs tensors of the shape [edges, channels]
+    lanes: int = 1  # it pads the channels of each head to a multiple of this
+    step_states: int = 1  # the tensors of [nodes, channels] that its fused upwind step keeps
+    step_workspace: int = 0  # the most bytes that a stack of such steps borrows
     fault: Callable[[torch.device], str | None] = lambda _: None  # why it cannot serve there, in this process
 
 
@@ -76,6 +80,7 @@ BACKENDS = (
         devices=("cpu",),
         chosen_by=("auto", "fused"),
         keeps_edge_tensors=False,
+        lanes=16,
         fault=lambda _: kernel_fault(),
     ),
     BackendSpec(
@@ -85,6 +90,8 @@ BACKENDS = (
         chosen_by=("auto", "fused"),
         can_record=True,
         keeps_edge_tensors=False,
+        step_states=2,
+        step_workspace=STACK_BYTES,
         fault=triton_fault,
     ),
     BackendSpec(

@@ -14,6 +14,7 @@ class Footprint(NamedTuple):
     breadth: int = 1  # the channels of its widest state, as a multiple of `hidden`
     on_logits: bool = False  # whether its channels are the classes
     two_hops: bool = False  # whether it also has an edge for each path of two
+    steps: int = 0  # fused upwind steps, for which the backend says what is kept
 
 
 def mlp(settings: Settings, fused: bool) -> Footprint:
@@ -47,11 +48,8 @@ def pde(settings: Settings, fused: bool) -> Footprint:
 
 def adr(settings: Settings, fused: bool) -> Footprint:
     diffusion = Footprint(1 + ("velocity" in settings and not fused), 0 if fused else 2, 0)
-    downhill = (
-        Footprint(1 if fused else 2, 0 if fused else 7, 0)
-        if settings.get("velocity") == "downhill"
-        else Footprint(0, 0, 0)
-    )
+    step = Footprint(0, 0, 0, steps=1) if fused else Footprint(2, 7, 0)
+    downhill = step if settings.get("velocity") == "downhill" else Footprint(0, 0, 0)
     return _together(diffusion, downhill, _learned_parts(settings, fused))
 
 
@@ -64,7 +62,7 @@ def _learned_parts(settings: Settings, fused: bool) -> Footprint:
 
 def _together(*parts: Footprint) -> Footprint:
     by_node, by_edge, matrices = (sum(part[place] for part in parts) for place in range(3))
-    return Footprint(by_node, by_edge, int(matrices))
+    return Footprint(by_node, by_edge, int(matrices), steps=sum(part.steps for part in parts))
 
 
 def _step(settings: Settings, fused: bool) -> Footprint:
@@ -75,7 +73,7 @@ def _step(settings: Settings, fused: bool) -> Footprint:
         return Footprint(3, copies * (transports + 3 * diffuses + 2 * settings["edge_weights"]), 1)
     is_activated = settings.get("activation", "none") != "none" and settings.get("orientation") != "both"
     if fused and not is_activated:
-        return Footprint(1, 0, 1)
+        return Footprint(0, 0, 1, steps=1)
     return Footprint(
         2 + 2 * (transports and diffuses), 7 * transports + diffuses + is_activated + settings["edge_weights"], 1
     )
@@ -83,7 +81,7 @@ def _step(settings: Settings, fused: bool) -> Footprint:
 
 def remedies(settings: Settings) -> float:
     """What they add to `by_node`."""
-    by_norm = {"none": 0, "batch": 1, "layer": 1, "pair": 1}[settings.get("normalization", "none")]
+    by_norm = {"none": 0, "batch": 1, "layer": 1, "pair": 2}[settings.get("normalization", "none")]
     return by_norm + (settings.get("jumping_knowledge") == "cat")
 
 

@@ -20,9 +20,9 @@ RECOMPUTE_ABOVE = 3e9  # bytes of kept states on the CPU, where other programs w
 CONTROL_GROUP = Path("/sys/fs/cgroup")
 
 _FLOAT = 4
-_LANES = 16  # a kernel pads the channels of each head to a multiple of this
 _WORKING_STATES = 10  # beside the kept ones: the encoder's, the decoder's, and one layer's gradients
 _EVALUATION_STATES = 6  # validation takes the whole graph, also where training takes parts
+_PARTS_STATES = 5  # what a layer takes of `BackendSpec.step_workspace`
 _WEIGHT_COPIES = 6  # the weights, their gradient, Adam's two moments, the best epoch's and the next best
 _BYTES_AN_EDGE = 200  # its index arrays, while they are sorted
 
@@ -59,7 +59,8 @@ def estimate(config: Settings, data: Data, device: torch.device, checkpoint_ever
     """What training adds to the memory that the loaded graph already takes."""
     if not (footprint := model_spec(config).footprint):  # nothing is known of a user's model
         return MemoryPlan(0, 0)
-    fused = not backend_spec(config["backend"], device).keeps_edge_tensors
+    backend = backend_spec(config["backend"], device)
+    fused = not backend.keeps_edge_tensors
     layer, hidden, layers = footprint(config, fused), config["hidden"], config["layers"]
     classes = len(data.class_names)
     cns = classes * config.get("cns_per_class", 0)
@@ -69,12 +70,12 @@ def estimate(config: Settings, data: Data, device: torch.device, checkpoint_ever
     listed, width = edges, channels
     if fused:
         heads = layer.heads or 1
-        width = heads * _LANES * math.ceil(channels / heads / _LANES)
+        width = heads * backend.lanes * math.ceil(channels / heads / backend.lanes)
     elif layer.heads:
         listed += nodes // 2 + cns * (int(data.train_mask.sum()) + cns // 2)
 
     state, by_edge = _FLOAT * nodes * width, _FLOAT * listed * channels * layer.by_edge
-    each = (layer.by_node + footprints.remedies(config)) * state + by_edge
+    each = (layer.by_node + layer.steps * backend.step_states + footprints.remedies(config)) * state + by_edge
     kept = (
         layers * each
         if checkpoint_every is None
@@ -85,6 +86,7 @@ def estimate(config: Settings, data: Data, device: torch.device, checkpoint_ever
     inputs = _FLOAT * (3 * data.x.numel() + 4 * nodes * classes) + _BYTES_AN_EDGE * listed
     at_once = max(share * _WORKING_STATES, _EVALUATION_STATES)
     kept, working = share * kept, at_once * layer.breadth * max(state, _FLOAT * nodes * hidden) + by_edge
+    working += layer.steps * min(backend.step_workspace, _PARTS_STATES * layers * state)
     return MemoryPlan(kept + working + _WEIGHT_COPIES * weights + inputs, kept, checkpoint_every)
 
 

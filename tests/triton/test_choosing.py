@@ -1,6 +1,7 @@
 """Which backend a GPU gets, and the check that decides it."""
 
 import sys
+from functools import cache
 from unittest.mock import Mock
 
 import pytest
@@ -22,11 +23,9 @@ FIRST, SECOND, CPU = torch.device("cuda:0"), torch.device("cuda:1"), torch.devic
 
 
 @pytest.fixture(autouse=True)
-def as_if_just_started():
-    registry._tried.cache_clear()
-    registry._warn_of.cache_clear()
-    yield
-    registry._tried.cache_clear()
+def as_if_just_started(monkeypatch):
+    for name in ("_tried", "_warn_of"):
+        monkeypatch.setattr(registry, name, cache(getattr(registry, name).__wrapped__))
 
 
 def chosen(device, choice="auto"):

@@ -6,7 +6,9 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from tests.graphs import network_on, random_data
+from engine.training import memory
+from tests.graphs import VARIANTS, network_on, random_data, variant_name
+from tests.training.test_memory import kept_by_autograd
 from tests.triton.harness import DEVICE, recorded_launches
 
 WAITING = {"_local_scalar_dense", "nonzero", "bincount", "repeat_interleave", "lift_fresh"}
@@ -46,3 +48,15 @@ def test_a_layer_adds_one_launch_to_each_pass():
 @pytest.mark.parametrize("hidden", [8, 80])
 def test_no_pass_waits_for_the_device(hidden):
     assert not WAITING & set(launches_of_passes(model="mix-aw", hidden=hidden, cns_per_class=1, edge_weights=True))
+
+
+@pytest.mark.parametrize("settings", VARIANTS, ids=variant_name)
+def test_the_estimate_for_a_layer_is_what_autograd_keeps(settings, monkeypatch):
+    """On a GPU, PyTorch's dropout keeps a byte for each value, as `native_dropout` does everywhere."""
+    monkeypatch.setattr("engine.dynamics.backend.dropout", lambda x, rate: torch.native_dropout(x, rate, True)[0])
+    data = random_data(600, density=0.02)
+    with recorded_launches():
+        networks = [network_on(data, DEVICE, **settings, backend="triton", hidden=64, layers=n) for n in (2, 4)]
+        shallow, deep = (memory.estimate(network.settings, data, DEVICE).kept for network in networks)
+        kept = kept_by_autograd(networks[1]) - kept_by_autograd(networks[0])
+    assert deep - shallow == pytest.approx(kept, rel=0.3, abs=100)

@@ -1,7 +1,5 @@
 """The upwind step's kernels, alone and as a model's stack."""
 
-from dataclasses import replace
-
 import pytest
 import torch
 from torch.testing import assert_close
@@ -9,44 +7,16 @@ from torch.testing import assert_close
 import engine.nn
 from engine.backends.triton.backend import TritonBackend
 from engine.backends.triton.upwind import tiles
+from engine.backends.triton.upwind.launches import Launcher, Parts
 from engine.backends.triton.upwind.tiles import Tile, Tuning
-from engine.dynamics.equations import Weights
 from engine.dynamics.graph import Graph
-from engine.dynamics.schemes import Upwind
 from engine.nn.marks import listening
 from tests.graphs import network_on, random_data, random_edges
 from tests.triton.harness import DEVICE, assert_compiles, assert_matches_reference, outcome, recorded_launches
+from tests.triton.upwind_checks import CHECKS, TERMS, check_a_step, one_step
 
-SIZE = 20
 # A slot takes so few edges that the hub fills a tile, and a program takes several tiles.
 SUMMING = Tuning(Tile(32, 2, 4, longest=2), Tile(16, 1, 4, longest=2), programs=2)
-TERMS = {
-    "all": {"inertia", "diffusion", "transport", "weight", "conductance", "speed", "steering", "burgers"},
-    "mix-ad": {"diffusion", "transport"},
-    "wave": {"inertia", "diffusion", "conductance"},
-    "advection": {"transport", "weight"},
-}
-
-
-def one_step(terms, channels, edges=None, size=SIZE):
-    """A function of a backend and the inputs, and those."""
-    edges = random_edges(size, 0.1, hub=True) if edges is None else edges
-    count = edges.shape[1]
-    weight = 0.2 + 2 * torch.rand(count) if "weight" in terms else torch.ones(count)
-    directions = torch.randn(count, 3)
-
-    def compute(backend, u, previous, kernel, weights, conductance, speed, steering):
-        given = dict(zip(Weights._fields, weights, strict=True), conductance=conductance, speed=speed)
-        *weights, conductance, speed = (x if name in terms else None for name, x in given.items())
-        graph = Graph.weighted(size, edges.to(u.device), weight.to(u))
-        scheme = Upwind(graph, Weights(*weights), "burgers" in terms, conductance, speed)
-        if "steering" in terms:
-            scheme = replace(scheme, directions=directions.to(u), softness=0.7)
-        return backend.stepper(scheme)(u, previous, kernel, steering)
-
-    kernel = torch.randn(channels, channels) / channels**0.5
-    by_edge = torch.rand(2, count)
-    return compute, *torch.randn(2, size, channels), kernel, torch.rand(3), *by_edge, torch.randn(3, channels)
 
 
 @pytest.mark.parametrize(
@@ -78,8 +48,13 @@ def test_level_edges_have_the_references_derivative():
 
 
 def test_two_calls_give_the_same_bits():
-    compute, *inputs = one_step(TERMS["mix-ad"], 8)
-    assert all(map(torch.equal, *(outcome(compute, TritonBackend(), inputs) for _ in range(2))))
+    check_a_step("mix-ad", 8, 30, DEVICE)
+
+
+@pytest.mark.skipif(DEVICE.type != "cuda", reason="needs a CUDA device")
+@pytest.mark.parametrize("name", CHECKS)
+def test_on_a_gpu(name):
+    CHECKS[name](DEVICE)
 
 
 @pytest.mark.parametrize("tile", [Tile(16, 4, 4), Tile(32, 2, 4, longest=32)])
@@ -120,6 +95,15 @@ def assert_alike(run, **settings):
 )
 def test_a_stack_and_its_gradients(settings):
     assert_alike(lambda network: (out := network(), gradients(network, out)), **settings)
+
+
+def test_a_deep_stack_is_summed_in_stretches_that_free_their_memory(monkeypatch):
+    events, parts, totals = [], Launcher.parts, Parts.totals
+    monkeypatch.setattr(Launcher, "bytes_of_parts", lambda _: tiles.STACK_BYTES // 2)
+    monkeypatch.setattr(Launcher, "parts", lambda own, layers: events.append(layers) or parts(own, layers))
+    monkeypatch.setattr(Parts, "totals", lambda own: events.append("sum") or totals(own))
+    assert_alike(lambda network: gradients(network, network()))
+    assert events[-4:] == [1, "sum", 2, "sum"]
 
 
 def test_a_stack_that_is_recomputed():

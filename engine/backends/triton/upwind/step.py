@@ -48,6 +48,7 @@ class TritonUpwind(StackedStep):
         )
         self._launchers: dict[int, Launcher] = {}
         self._next: dict[Tensor, Tensor] = {}  # from a layer's K to the next one's
+        self._stretches: dict[Tensor, tuple[Tensor, Sequence[Tensor]]] = {}  # that are summed together, by first K
         self._tickets: dict[Tensor, tuple[Tensor, tuple[_Stack, int]]] = {}
         self._ahead: _Ahead | None = None
 
@@ -57,9 +58,10 @@ class TritonUpwind(StackedStep):
         if launcher.is_wide:
             return each
         self._next = dict(zip(each, (*each[1:], each[0]), strict=True))  # the last needs no kernel compiled for it
-        if torch.is_grad_enabled() and len(each) * launcher.bytes_of_parts() <= tiles.STACK_BYTES:
-            tickets = _Total.apply(stack := _Stack(launcher, len(each)), kernels, self._weights)
-            self._tickets = {kernel: (tickets[layer], (stack, layer)) for layer, kernel in enumerate(each)}
+        if torch.is_grad_enabled():
+            length = max(tiles.STACK_BYTES // launcher.bytes_of_parts(), 1)
+            for first, stretch in zip(range(0, len(each), length), kernels.split(length), strict=True):
+                self._stretches[each[first]] = stretch, each[first : first + length]
         return each
 
     def __call__(self, u: Tensor, previous: Tensor, kernel: Tensor, steering: Tensor | None = None) -> Tensor:
@@ -73,8 +75,7 @@ class TritonUpwind(StackedStep):
             return out if force is None else out + force
 
         launcher, next_kernel = self._launcher(channels), self._next.get(kernel)
-        # A ticket serves once, since it has one place for its parts. A layer that runs again sums its own.
-        ticket, place = self._tickets.pop(kernel, (None, None))
+        ticket, place = self._ticket_for(kernel, launcher)
         z, u, kernel = self._z_left_for(u, kernel), _plain(u), _plain(kernel)
         steering = None if steering is None or scheme.directions is None or transport is None else _plain(steering)
         with torch.cuda.device_of(u):  # Triton launches on the current device
@@ -86,6 +87,17 @@ class TritonUpwind(StackedStep):
         if next_kernel is not None and ahead[1] is not None:
             self._ahead = _Ahead(weakref.ref(out), _version(out), next_kernel, ahead[1])
         return out
+
+    def _ticket_for(self, kernel: Tensor, launcher: Launcher) -> tuple[Tensor | None, tuple[_Stack, int] | None]:
+        """A ticket serves once, since it has one place for its parts. A layer that runs again sums its own.
+
+        A stretch gets its tickets no sooner than this, so that autograd sums and frees it before the one below.
+        """
+        if kernel in self._stretches:
+            stretch, each = self._stretches.pop(kernel)
+            tickets = _Total.apply(stack := _Stack(launcher, len(each)), stretch, self._weights)
+            self._tickets |= {own: (tickets[layer], (stack, layer)) for layer, own in enumerate(each)}
+        return self._tickets.pop(kernel, (None, None))
 
     def _z_left_for(self, u: Tensor, kernel: Tensor) -> Tensor | None:
         ahead, self._ahead = self._ahead, None

@@ -38,7 +38,7 @@ TUNINGS = {
 }
 LARGE_FROM = 10_000  # nodes
 WIDEST = 64  # channels in a tile. For more, K does not fit beside it, and PyTorch does the products
-STACK_BYTES = 2**28  # the most that may wait for one sum over all the layers
+STACK_BYTES = 2**28  # the most that may wait for one sum over many layers
 
 
 def tuning_for(size: int) -> Tuning:
