@@ -19,7 +19,6 @@ class BackendSpec:
     implementation: str  # as module:Class. It is imported on first use, since a compiler takes a while to load
     devices: tuple[str, ...] = ()
     chosen_by: tuple[str, ...] = ()  # the values of the option `backend` that take it on those devices
-    can_record: bool = False  # whether an epoch on it may be recorded as a CUDA graph
     keeps_edge_tensors: bool = True  # whether its backward pass needs tensors of the shape [edges, channels]
     lanes: int = 1  # it pads the channels of each head to a multiple of this
     step_states: int = 1  # the tensors of [nodes, channels] that its fused upwind step keeps
@@ -88,7 +87,6 @@ BACKENDS = (
         implementation="engine.backends.triton.backend:TritonBackend",
         devices=("cuda",),
         chosen_by=("auto", "fused"),
-        can_record=True,
         keeps_edge_tensors=False,
         step_states=2,
         step_workspace=STACK_BYTES,
@@ -99,7 +97,6 @@ BACKENDS = (
         implementation="engine.backends.compiled:CompiledBackend",
         devices=("cuda",),
         chosen_by=("auto", "fused"),
-        can_record=True,
         fault=partial(_fault, "engine.backends.compiled:check_kernels"),
     ),
 )

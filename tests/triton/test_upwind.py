@@ -47,8 +47,8 @@ def test_level_edges_have_the_references_derivative():
     assert_matches_reference(compute, u, previous, 0 * kernel, *others)
 
 
-def test_two_calls_give_the_same_bits():
-    check_a_step("mix-ad", 8, 30, DEVICE)
+def test_two_calls_give_the_same_bits_where_the_product_for_dk_is_split():
+    check_a_step("mix-ad", 8, 200, DEVICE)
 
 
 @pytest.mark.skipif(DEVICE.type != "cuda", reason="needs a CUDA device")

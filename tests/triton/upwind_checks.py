@@ -52,14 +52,8 @@ def check_a_step(terms, channels, size, device):
     compute, *inputs = one_step(TERMS[terms], channels, edges, size, softness=4.0)
     # Among so many slopes, one may be rounded to the other side of the flux's kink. So the norm is the measure.
     with torch.cuda.device_of(torch.empty(0, device=device)):
-        ours, again, plain = (
-            outcome(compute, kind(), inputs, dtype)
-            for kind, dtype in (
-                (TritonBackend, torch.float32),
-                (TritonBackend, torch.float32),
-                (Backend, torch.float64),
-            )
-        )
+        ours, again = (outcome(compute, TritonBackend(), inputs) for _ in range(2))
+        plain = outcome(compute, Backend(), inputs, torch.float64)
     assert all(map(torch.equal, ours, again)), "two calls differ"
     for found, wanted in zip(ours, plain, strict=True):
         assert (found - wanted).norm() <= 1e-3 * wanted.norm()
