@@ -79,9 +79,9 @@ class Capture:
         with suppress(RuntimeError):  # which is raised if the allocator has left it
             torch._C._cuda_endAllocateToPool(torch.cuda.current_device(), pool)
             torch._C._cuda_releasePool(torch.cuda.current_device(), pool)
-        with suppress(RuntimeError):  # a capture that ends well releases the generator
-            with torch.cuda.graph(torch.cuda.CUDAGraph(), None, torch.cuda.current_stream(), "thread_local"):
-                torch.zeros(1, device=self._device)
+        another = torch.cuda.graph(torch.cuda.CUDAGraph(), None, torch.cuda.current_stream(), "thread_local")
+        with suppress(RuntimeError), another:  # a capture that ends well releases the generator
+            torch.zeros(1, device=self._device)
 
 
 @contextmanager

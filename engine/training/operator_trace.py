@@ -20,6 +20,7 @@ _INDEXING = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
 _COPYING = {aten._to_copy, aten.copy_}
 _ASKING = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 _WRITTEN_UNDECLARED = ("running_mean", "running_var")  # batch norm's schemas do not say so
+_CHANGING_ANSWER = "it reads a value, or selects by a mask, that training changes"
 
 
 class Unrecordable(Exception):
@@ -60,6 +61,7 @@ class OperatorTrace(TorchDispatchMode):
         self._calls: list[tuple[Any, ...]] = []
         self._numbers: WeakKeyDictionary[UntypedStorage, int] = WeakKeyDictionary()  # in the order of their first use
         self._counter = count()
+        self._varying: WeakSet[UntypedStorage] = WeakSet(earlier.written if earlier else ())  # from epoch to epoch
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -73,7 +75,7 @@ class OperatorTrace(TorchDispatchMode):
         if self._earlier and self._asking and not self.refusal:
             checks = [x for pair in zip(self.notes, self._earlier.notes, strict=True) for x in _same(*pair)]
             if checks and not torch.stack(checks).all():
-                self._refuse("it reads a value, or selects by a mask, that changes from epoch to epoch")
+                self._refuse(_CHANGING_ANSWER)
         self._earlier = None
         return list(self._numbers)
 
@@ -82,7 +84,7 @@ class OperatorTrace(TorchDispatchMode):
         if self.refusal or operator.namespace == "profiler":
             return operator(*args, **kwargs)
         self._on_operator()
-        given = list(tensors_in([args, list(kwargs.values())]))
+        given = list(_tensors_in([args, list(kwargs.values())]))
         if not hasattr(operator, "_schema") or not all(map(_is_ordinary, given)):
             self._refuse(f"it calls {operator} on a sparse or special tensor")
             return operator(*args, **kwargs)
@@ -91,19 +93,25 @@ class OperatorTrace(TorchDispatchMode):
             self._refuse(f"its call of {operator} changes from epoch to epoch")
         self._calls.append(call)
         self._check_devices(operator, given, kwargs.get("device"))
-        for tensor in written_by(operator, args, kwargs):
+        for tensor in (changed := list(_written_by(operator, args, kwargs))):
             if tensor.device == self._device:
                 self.written.add(tensor.untyped_storage())
             elif tensor.untyped_storage() not in self.written:
                 self._refuse("it changes a tensor on the CPU")
         result = operator(*args, **kwargs) if self.refusal else self._run(operator, args, kwargs, given)
-        for tensor in tensors_in([result]):
+        for tensor in _tensors_in([result]):
             if not _is_ordinary(tensor):
                 self._refuse(f"it makes a sparse or special tensor with {operator}")
             elif (storage := tensor.untyped_storage()) not in self._numbers:
                 self._numbers[storage] = next(self._counter)
                 self.written.add(storage)
+                changed.append(tensor)
+        if torch.Tag.nondeterministic_seeded in operator.tags or (_reads_values(operator) and self._varies(given)):
+            self._varying.update(tensor.untyped_storage() for tensor in changed)
         return result
+
+    def _varies(self, tensors: list[Tensor]) -> bool:
+        return any(tensor.untyped_storage() in self._varying for tensor in tensors)
 
     def _run(self, operator: Any, args: Sequence[Any], kwargs: dict[str, Any], given: list[Tensor]) -> Any:
         if not given or given[0].device != self._device:
@@ -127,9 +135,12 @@ class OperatorTrace(TorchDispatchMode):
         return positions
 
     def _answer(self, question: list[Tensor], ask: Callable[[], Any]) -> Any:
+        """Of what training changes, only a yes or no is taken. A stale size or position could index out of bounds."""
         if self._asking:
             with self._asking():
                 self.notes.append(Note([each.clone() for each in question], ask()))
+            if not isinstance(self.notes[-1].answer, bool) and self._varies(question):
+                self._refuse(_CHANGING_ANSWER)
         else:
             assert self._earlier
             self.notes.append(noted := self._earlier.notes[len(self.notes)])
@@ -167,20 +178,25 @@ class OperatorTrace(TorchDispatchMode):
             raise Unrecordable(reason)
 
 
-def tensors_in(values: Sequence[Any]) -> Iterator[Tensor]:
+def _tensors_in(values: Sequence[Any]) -> Iterator[Tensor]:
     for value in values:
         if isinstance(value, Tensor):
             yield value
         elif isinstance(value, list | tuple):
-            yield from tensors_in(value)
+            yield from _tensors_in(value)
 
 
-def written_by(operator: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Iterator[Tensor]:
+def _written_by(operator: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Iterator[Tensor]:
     if torch.Tag.inplace_view in operator.tags:  # which changes a shape, and no value
         return
     for place, each in enumerate(operator._schema.arguments):
         if (each.alias_info and each.alias_info.is_write) or each.name in _WRITTEN_UNDECLARED:
-            yield from tensors_in([args[place] if place < len(args) else kwargs.get(each.name)])
+            yield from _tensors_in([args[place] if place < len(args) else kwargs.get(each.name)])
+
+
+def _reads_values(operator: Any) -> bool:
+    name: str = operator.overloadpacket.__name__
+    return not name.startswith("new_") and not name.endswith("_like")
 
 
 def _is_ordinary(tensor: Tensor) -> bool:

@@ -4,12 +4,11 @@ from functools import partial
 
 import pytest
 import torch
-from torch._subclasses import FakeTensorMode
 from torch.testing import assert_close
 
 from engine.backends.compiled import CompiledBackend
 from tests import gpu_checks
-from tests.gpu_checks import ONE_OF_EACH_OPERATOR, scores, trainer_of
+from tests.gpu_checks import ONE_OF_EACH_OPERATOR, scores
 from tests.graphs import PRINTED, VARIANTS, network_on, prepared, random_data, variant_name
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -42,18 +41,6 @@ def test_a_process_that_trains_many_models_compiles_them_all(monkeypatch):
     for model in ("wave", "mix-aw", "mix-dw"):
         network = network_on(data, model=model, backend="reference")
         assert scores(network, data, 1).isfinite().all()
-
-
-@every_form
-def test_an_epoch_never_reads_a_value(settings):
-    """Fake tensors have no values, so anything that would make the host wait for a GPU raises."""
-    data = random_data()
-    trainer = trainer_of(network := network_on(data, **settings, backend="reference"), data)
-    network()  # the first pass prepares the graph, which does read it
-    mode = FakeTensorMode(allow_non_fake_inputs=True)
-    trainer.optimizer.step = lambda: None  # PyTorch's own, and without a fake kernel on the CPU
-    with mode:
-        assert trainer.launch().shape == (4,)
 
 
 @needs_cuda

@@ -5,7 +5,6 @@ from typing import Any, Unpack
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from engine.models.baselines.gcn import GCN
 from engine.models.stack import Stacked
@@ -42,7 +41,8 @@ class RepulsionGNN(GCN):
                 logits = super().run(replace(graph, shared={}), x)
         finally:
             self.train(was_training)
-        groups = one_hot(logits.argmax(dim=1), logits.shape[1]).to(logits)  # [nodes, classes], 1 where a node belongs
+        # [nodes, classes], 1 where a node belongs
+        groups = torch.zeros_like(logits).scatter_(1, logits.argmax(dim=1, keepdim=True), 1)
         return super().run(replace(graph, shared={"groups": groups}), x)
 
     def convolve(self, conv: Any, graph: PreparedGraph, h: Tensor) -> Tensor:
