@@ -7,7 +7,7 @@ from torch import Tensor, UntypedStorage, nn
 
 from engine.errors import describe
 from engine.training.capture import Capture
-from engine.training.operator_trace import OperatorTrace, Unrecordable
+from engine.training.operator_trace import Note, OperatorTrace, Unrecordable
 from engine.training.python_state import PythonState
 from engine.training.repeatable import UNREPEATABLE, caught, unrepeatable_warnings
 from engine.training.side_effects import SideEffects
@@ -46,7 +46,8 @@ class Recorder:
         self._trace: OperatorTrace | None = None
         self._undo: _Undo | None = None
         self._holds: Tensor | None = None  # whether the last replay asked the questions whose answers were noted
-        self._used: object = None  # what the graph points to
+        self._read: set[UntypedStorage] = set()  # the graph points to these, and to the notes
+        self._notes: list[Note] = []
 
     @property
     def status(self) -> str:
@@ -105,7 +106,7 @@ class Recorder:
         try:
             undo.restore()
             graph.record(work)
-            used = trace.finish()
+            trace.finish()
             graph.replay()
             is_same = torch.allclose(self._result, expected, rtol=0, atol=0, equal_nan=True)
             if not (is_same and graph.generator_state().equal(generator) and (self._holds is None or self._holds)):
@@ -119,16 +120,18 @@ class Recorder:
                 raise
             self.warnings.append(f"The epochs run without a CUDA graph, which is slower, since {self._refusal}.")
         else:
-            self._state, self._trace, self._used = self._python_state(), None, (used, trace.notes)
+            self._state, self._trace, self._read, self._notes = self._python_state(), None, set(trace.read), trace.notes
             self.is_recorded = True
             return expected
         return self._epoch()
 
     def _replayed(self, graph: Capture) -> Tensor:
         """Only a model that asks questions is waited for."""
-        if not self._state.is_intact():
-            self._give_up("something that its code reads was changed")
-            return self._epoch()
+        if not self._state.is_intact():  # as after any call of the model, such as a snapshot's
+            if name := PythonState(self._model).change_since(self._state, self._read):
+                self._give_up(f"{name} was changed between epochs")
+                return self._epoch()
+            self._state.restore()
         if self._undo:
             self._undo.keep()
         graph.replay()
@@ -153,7 +156,8 @@ class Recorder:
         assert self._graph
         self._graph.discard()
         self._refusal, self.is_recorded = reason, False
-        self._trace = self._undo = self._holds = self._used = None
+        self._trace = self._undo = self._holds = None
+        self._read, self._notes = set(), []
 
 
 class _Undo:

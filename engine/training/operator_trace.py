@@ -57,6 +57,7 @@ class OperatorTrace(TorchDispatchMode):
         self.notes: list[Note] = []
         self.checks: list[Tensor] = []
         self.written: WeakSet[UntypedStorage] = WeakSet()  # or made
+        self.read: WeakSet[UntypedStorage] = WeakSet()  # and not made
         self._device, self._earlier, self._asking, self._on_operator = device, earlier, asking, on_operator
         self._calls: list[tuple[Any, ...]] = []
         self._numbers: WeakKeyDictionary[UntypedStorage, int] = WeakKeyDictionary()  # in the order of their first use
@@ -68,8 +69,8 @@ class OperatorTrace(TorchDispatchMode):
         """Compiled code stays compiled, and so gives the same bits as in any other epoch."""
         return True
 
-    def finish(self) -> list[UntypedStorage]:
-        """Compare what could not be compared on the way. It gives all that was used and is still alive."""
+    def finish(self) -> None:
+        """Compare what could not be compared on the way."""
         if self._earlier and len(self._calls) != len(self._earlier._calls):
             self._refuse("its operators change from epoch to epoch")
         if self._earlier and self._asking and not self.refusal:
@@ -77,7 +78,6 @@ class OperatorTrace(TorchDispatchMode):
             if checks and not torch.stack(checks).all():
                 self._refuse(_CHANGING_ANSWER)
         self._earlier = None
-        return list(self._numbers)
 
     def __torch_dispatch__(self, operator: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -167,6 +167,7 @@ class OperatorTrace(TorchDispatchMode):
             return value.device if isinstance(value, torch.Generator) else repr(value)
         if (storage := value.untyped_storage()) not in self._numbers:
             self._numbers[storage] = number = next(self._counter)
+            self.read.add(storage)
             if self._earlier and self._earlier._numbers.get(storage, number) != number:
                 self._refuse("it hands a new tensor from each epoch to the next")
         form = self._numbers[storage], value.dtype, value.shape, value.stride(), value.storage_offset()

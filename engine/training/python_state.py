@@ -8,7 +8,7 @@ import sys
 import zlib
 from array import array
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from enum import Enum
 from functools import partial
@@ -75,12 +75,16 @@ class PythonState:
             if len(self._values) + len(queue) > MOST_VALUES:
                 self.obstacle = "its code holds too many Python objects to compare"
 
-    def change_since(self, earlier: "PythonState") -> str | None:
-        """The name of something that differs. A tensor may have given way to a new one of the same form."""
+    def change_since(self, earlier: "PythonState", read: Container[object] = ()) -> str | None:
+        """The name of something that differs.
+
+        A tensor may have given way to a new one of the same form, unless its storage is among those that are `read`.
+        """
         old = {x.storage for _, x in earlier._values if isinstance(x, _Held)}
         for (name, now), (_, before) in zip(self._values, earlier._values, strict=False):
             if isinstance(now, _Held) and isinstance(before, _Held):
-                if now.form != before.form or (now.storage is not before.storage and now.storage in old):
+                is_replaced = now.storage is not before.storage
+                if now.form != before.form or (is_replaced and (now.storage in old or before.storage in read)):
                     return name
             elif type(now) is not type(before) or now != before:
                 return name
@@ -94,7 +98,7 @@ class PythonState:
         )
 
     def restore(self) -> None:
-        """After an epoch that was broken off."""
+        """Put back what each container and global held."""
         for space, name, value in self._globals:
             if space.get(name) is not value and isinstance(space, dict):  # a class's is read-only
                 space[name] = value
@@ -107,7 +111,7 @@ class PythonState:
         if isinstance(value, Tensor):
             if nn.parameter.is_lazy(value) or value.layout != torch.strided:
                 return id(value)
-            return _Held((value.shape, value.dtype, value.requires_grad), value.untyped_storage())
+            return _Held((value.shape, value.dtype, value.is_leaf and value.requires_grad), value.untyped_storage())
         if isinstance(value, np.ndarray | bytearray | array):
             return zlib.crc32(bytes(value) if isinstance(value, bytearray) else value.tobytes())
         if isinstance(value, _GENERATORS) and not isinstance(value, random.SystemRandom):

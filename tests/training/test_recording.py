@@ -7,8 +7,10 @@ import pytest
 import torch
 from torch import nn
 
+import engine
 from engine.tasks.nodes.trainer import node_trainer
 from engine.training.cuda_graph import Recorder
+from engine.training.metrics import METRICS
 from engine.training.repeatable import _DistinctRows, repeatable
 from tests.graphs import CLASSES, PRINTED, VARIANTS, network_on, random_data, variant_name
 from tests.training.own_models import Deep
@@ -38,13 +40,30 @@ def test_a_replay_runs_none_of_the_models_python(monkeypatch):
     assert trained(SMALL, "cpu", between=between)[0].status == "recorded"
 
 
-def test_a_callback_may_change_what_the_model_reads():
+@pytest.mark.parametrize("kind", [float, torch.tensor])
+def test_a_callback_may_change_what_the_model_reads(kind):
     def between(model, number):
         if number == 4:
-            model.options["scale"] = 3.0
+            model.options["scale"] = kind(3.0)
 
-    build = quirky(lambda model, x, _: x * model.options["scale"], options=lambda: {"scale": 1.0})
+    build = quirky(lambda model, x, _: x * model.options["scale"], options=lambda: {"scale": kind(1.0)})
     check_as_eager(build, "recorded for 2 epochs, until", "cpu", between=between)
+
+
+class Keeping(Deep):
+    def __init__(self, in_channels, out_channels):
+        super().__init__(in_channels, out_channels, depth=2, hidden=4)
+
+    def forward(self, x, edge_index):
+        self.output = super().forward(x, edge_index)
+        return self.output
+
+
+def test_a_users_run_stays_recorded_through_its_snapshots(monkeypatch):
+    monkeypatch.setattr("engine.training.trainer.records_on", lambda _: True)
+    monkeypatch.setattr("engine.training.trainer.Recorder", partial(Recorder, graph=Replayed))
+    run = engine.train(random_data(), Keeping, epochs=8, device="cpu")
+    assert run.provenance["cuda_graph"] == "recorded"
 
 
 class Failing(Replayed):
@@ -115,7 +134,7 @@ def reference(data, **settings):
 
 RECIPES = [
     {"model": "gcn", "class_weights": "balanced", "clip": 0.1, "consistency": 1.0},
-    {"model": "mix-ad", "optimizer": "sgd", "edge_dropout": 0.2},
+    {"model": "uygcn", "optimizer": "sgd", "edge_dropout": 0.2},
 ]
 
 
@@ -124,13 +143,16 @@ def test_each_of_our_models_is_recorded(settings):
     assert_recordable(reference(data := random_data(), **settings), data)
 
 
-@pytest.mark.parametrize(
-    ("metric", "y"), [("rmse", torch.rand), ("mae", torch.rand), ("roc_auc", partial(torch.randint, 2))]
-)
-def test_each_kind_of_target_is_recorded(metric, y):
+@pytest.mark.parametrize("metric", METRICS)
+def test_each_metric_and_kind_of_target_is_recorded(metric, monkeypatch):
+    monkeypatch.setattr("engine.tasks.nodes.trainer.records_on", lambda _: True)  # so that the epoch scores it
     data = random_data()
-    data.y = y((data.num_nodes, CLASSES))
-    assert_recordable(reference(data, model="gcn", metric=metric), data)
+    if metric in ("rmse", "mae", "average_precision"):
+        values = torch.rand(data.num_nodes, CLASSES)
+        data.y = values.round().long() if metric == "average_precision" else values
+    network = reference(data, model="gcn")
+    network.settings = {**network.settings, "metric": metric}
+    assert_recordable(network, data)
 
 
 def test_a_model_that_recomputes_its_layers_is_recorded():
