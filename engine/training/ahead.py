@@ -15,7 +15,7 @@ from torch import Tensor
 
 from engine.training.generators import generator_states, set_generator_states
 from engine.training.trainer import Scores, Trainer
-from engine.training.turns import Turns
+from engine.training.turns import SHARING, Turns
 
 FETCH_EVERY_SECONDS = 0.2
 MOST_EPOCHS = 100  # between two fetches
@@ -32,7 +32,7 @@ class Stretch:
 
     def __init__(self, trainer: Trainer[Any]) -> None:
         self._trainer, self._device = trainer, trainer.device
-        self.seconds = 0.0  # for each epoch of the latest
+        self.seconds = 0.0  # for each epoch of the latest: this run's share, if others overlapped with it
         self._tensors: list[list[Tensor]] = []  # those that an epoch may change, by type and device
         self._copies: list[_Copy] = []  # after each of its epochs but the last
 
@@ -47,7 +47,7 @@ class Stretch:
                 kinds[tensor.dtype, tensor.device].append(tensor)
             self._tensors = list(kinds.values())
         size = sum(tensor.nbytes for kind in self._tensors for tensor in kind)
-        limits = MOST_EPOCHS, MOST_BYTES / size, FETCH_EVERY_SECONDS / max(self.seconds, 1e-9)
+        limits = MOST_EPOCHS, MOST_BYTES / size, FETCH_EVERY_SECONDS / max(self.seconds * SHARING.get(), 1e-9)
         return max(int(min(*limits, self._trainer.schedule.known_epochs)), 1)
 
     def train(self, epochs: int) -> Turns[list[tuple[Scores, Scores]]]:
@@ -68,7 +68,7 @@ class Stretch:
         table = torch.stack(launched)
         while table.is_cuda and not torch.cuda.current_stream(self._device).query():
             yield
-        rows, self.seconds = table.tolist(), (perf_counter() - start) / epochs
+        rows, self.seconds = table.tolist(), (perf_counter() - start) / epochs / SHARING.get()
         return [trainer.end_epoch(row) for row in rows]
 
     def go_back(self, index: int) -> None:

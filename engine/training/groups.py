@@ -1,6 +1,5 @@
 """Which runs train together: as many as the device has room for."""
 
-import gc
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -10,6 +9,7 @@ import torch
 
 from engine.errors import describe
 from engine.training.ahead import MOST_BYTES
+from engine.training.devices import free_gpu_memory
 from engine.training.loop import training_on
 from engine.training.memory import free_memory
 from engine.training.turns import Turns, alone, runs_at_once, together
@@ -29,12 +29,8 @@ def in_groups(members: Sequence[Member[T]]) -> Iterator[T | Exception]:
     while members:
         size = _fitting(members)
         group, members = members[:size], members[size:]
-        if size == 1:
-            yield _alone(group[0])
-            continue
-        ends = _together(group)
-        _release(group[0].device)
-        for number, member in enumerate(group):  # one that failed may only have lacked room, so it tries again alone
+        ends = _together(group) if size > 1 else {}
+        for number, member in enumerate(group):  # one that failed may have lacked room, so it tries again alone
             yield ends[number] if number in ends else _alone(member)
 
 
@@ -58,6 +54,8 @@ def _together(group: Sequence[Member[T]]) -> dict[int, T]:
     except Exception as error:  # no run's own
         _warn(describe(error))
         return {}
+    finally:
+        free_gpu_memory()  # what one stream has cached is of no use to another
 
 
 @cache
@@ -71,10 +69,6 @@ def _alone(member: Member[T]) -> T | Exception:
             return alone(member.start())
     except Exception as error:
         return error
-
-
-def _release(device: torch.device) -> None:
-    """A trainer and its graph refer to each other, and what one stream has cached is of no use to another."""
-    if device.type == "cuda":
-        gc.collect()
-        torch.cuda.empty_cache()
+    finally:
+        if member.device.type == "cuda":
+            free_gpu_memory()  # its CUDA graph's pool, which the next run's plan would count as taken

@@ -6,11 +6,13 @@ They share nothing that training writes to. So each one's result is, to the last
 import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from typing import Generic, TypeVar
 
 import torch
 
 from engine.errors import OrreryError, quoted
+from engine.training.devices import CPU
 from engine.training.generators import generator_states, set_generator_states
 
 T = TypeVar("T")
@@ -19,7 +21,7 @@ Turns = Generator[None, None, T]
 
 AT_ONCE = "ORRERY_RUNS_AT_ONCE"
 MOST_ON_A_CARD = 12
-CPU = torch.device("cpu")
+SHARING = ContextVar("SHARING", default=1)  # how many runs are taking turns
 
 
 def runs_at_once(is_on_card: bool) -> int:
@@ -51,6 +53,7 @@ def together(runs: Sequence[Turns[T]], device: torch.device) -> dict[int, T]:
     try:
         while live:
             for number, member in list(live.items()):
+                SHARING.set(len(live))
                 with suppress(Exception):
                     try:
                         member.take_turn()
@@ -61,6 +64,7 @@ def together(runs: Sequence[Turns[T]], device: torch.device) -> dict[int, T]:
                         results[number] = end.value
                 live.pop(number).close()
     finally:
+        SHARING.set(1)
         for member in live.values():
             member.close()
     return results

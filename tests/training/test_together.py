@@ -98,6 +98,14 @@ def test_each_member_ends_in_its_own_way(group_sizes):
         np.testing.assert_equal(found.files, expected.files)
 
 
+def test_runs_that_cannot_train_together_train_in_turn(group_sizes, monkeypatch, caplog):
+    monkeypatch.setattr("engine.training.turns._Member", None)
+    groups._warn.cache_clear()
+    for _ in range(2):
+        checks.check_seeds_together_equal_seeds_alone("cpu", model="mlp", epochs=2)
+    assert not group_sizes and caplog.text.count("cannot train together") == 1
+
+
 def test_a_group_is_no_larger_than_the_memory_allows(group_sizes, monkeypatch):
     def turns():
         yield
