@@ -11,6 +11,7 @@ import torch
 from engine.backends.triton.upwind.tiles import STACK_BYTES
 from engine.dynamics.backend import Backend
 from engine.errors import OrreryError, describe
+from engine.options import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,3 +121,9 @@ def backend_spec(choice: str, device: torch.device, dtype: torch.dtype = torch.f
 def make_backend(choice: str, device: torch.device, dtype: torch.dtype = torch.float32) -> Backend:
     backend: Backend = resolve_name(backend_spec(choice, device, dtype).implementation)()
     return backend
+
+
+def portable(settings: Settings) -> Settings:
+    """A run that insisted on a GPU's backend must still open on any device."""
+    is_named = any(spec.name == settings.get("backend") for spec in BACKENDS)
+    return {**settings, "backend": "auto"} if is_named else settings
