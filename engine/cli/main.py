@@ -60,10 +60,16 @@ def _default(context: typer.Context) -> None:
         serving.serve()
 
 
+def _skip_last_collection() -> None:
+    """It takes most of the time to exit. But without it, Triton reports its objects as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, so that nothing is left half written
     gc.set_threshold(*gc.get_threshold()[:2], 1000)  # full collections take a quarter of the time to import PyTorch
-    atexit.register(gc.freeze)  # and most of the time to exit
+    atexit.register(_skip_last_collection)
     try:
         cli(prog_name="orrery")
     except OrreryError as error:
