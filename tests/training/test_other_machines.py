@@ -160,10 +160,9 @@ def test_the_worker_names_its_card_and_ends_when_it_loses_it(faults, monkeypatch
 
 
 def test_the_doctor_tries_triton_on_each_card_that_works(faults, monkeypatch):
-    monkeypatch.setattr(machine, "_training_fault", lambda *_: None)
+    monkeypatch.setattr(machine, "_training_fault", lambda *path: {("cuda:2", "triton"): "It differs."}.get(path))
     monkeypatch.setattr(machine, "find_spec", lambda _: True)
     monkeypatch.setattr(machine, "backend_spec", Mock())
-    monkeypatch.setattr(machine, "triton_fault", lambda card: "It differs." if card.index == 2 else None)
     found = machine.check_machine()
     assert found.device == "Card 1" and found.paths["cuda:1, Triton"] is None
     failed = {path: fault for path, fault in found.paths.items() if fault}

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import torch
 
 import engine
-from engine.backends.registry import REFERENCE, backend_spec, kernel_fault, triton_fault
+from engine.backends.registry import REFERENCE, backend_spec, kernel_fault
 from engine.runs.detached import train_detached
 from engine.tasks.nodes.config import NodeConfig
 from engine.training.devices import choose_device, device_fault, device_name, present_cards
@@ -33,7 +33,7 @@ def check_machine() -> Machine:
     for card in (f"cuda:{number}" for number in present_cards()):
         paths[f"{card}, reference"] = device_fault(card) or _training_fault(card, "reference")
         if find_spec("triton") and not device_fault(card):  # on Windows, PyTorch comes without it
-            paths[f"{card}, Triton"] = triton_fault(torch.device(card)) or _training_fault(card, "fused")
+            paths[f"{card}, Triton"] = _training_fault(card, "triton")
     if torch.backends.mps.is_available():
         paths["mps, reference"] = _training_fault("mps", "reference")
     own = {"orrery": engine.__version__, "python": platform.python_version()}

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from engine.backends.registry import portable
 from engine.errors import OrreryError
 from engine.meshes.correspondence.config import MeshConfig
 from engine.meshes.correspondence.scores import Matches
@@ -41,7 +42,7 @@ def trained_meshes(run: StoredRun) -> MeshSet:
 
 def restore_matcher(run: StoredRun, meshes: MeshSet) -> MeshNetwork:
     with torch.random.fork_rng(devices=[]):
-        network = build_mesh_network(run.config, meshes.template, torch.device("cpu"))
+        network = build_mesh_network(portable(run.config), meshes.template, torch.device("cpu"))
     load_weights(network, mesh_weights(read_arrays(run.run_id, BEST)), run.run_id)
     return network
 

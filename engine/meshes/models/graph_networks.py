@@ -13,6 +13,7 @@ from engine.dynamics.backend import Backend
 from engine.dynamics.equations import EQUATIONS, Equation
 from engine.dynamics.schemes import Upwind
 from engine.dynamics.signed import SignedGraph
+from engine.dynamics.stacked import announced
 from engine.meshes.geometry.mesh import Mesh
 from engine.meshes.models.mesh_network import MeshNetwork, PreparedMesh, Reading, Watch, table_5_head
 from engine.meshes.models.surface import FEATURES, Surface
@@ -109,7 +110,7 @@ class _Equation(nn.Module):
             directions=surface.directions,
             softness=SOFTNESS,
         )
-        step, kernels = backend.stepper(scheme), self.kernels.unbind()
+        kernels = announced(step := backend.stepper(scheme), self.kernels)
         steering = [None] * len(kernels) if self.steering is None else self.steering.unbind()
         return lambda number, u, previous: step(u, previous, kernels[number], steering[number])
 

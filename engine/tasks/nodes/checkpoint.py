@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
+from engine.backends.registry import portable
 from engine.data.loading import load, with_split
 from engine.errors import OrreryError
 from engine.home import run_folder
@@ -40,7 +41,7 @@ def restore(run: StoredRun, epoch: int | None = None, device: torch.device = CPU
     if str(arrays.get("rewired", data.checksum)) != data.checksum:
         raise OrreryError(f"Run {run.run_id} was trained on another rewiring. Ask for its archive with the graph.")
     with training_on(device):  # from its seed: a model may draw what it does not store
-        built = untrained_model(run.config, data, device, refuse_large=False)
+        built = untrained_model(portable(run.config), data, device, refuse_large=False)
     migrate = partial(migrated_weights, name=run.config["model"], model=built.model)
     load_weights(built.model.eval(), arrays, run.run_id, migrate)
     return built, data
