@@ -67,16 +67,26 @@ def _visit_spectra(dataset: str, start: str) -> list[float]:
     return seconds
 
 
-def _train(page: Page, address: str) -> tuple[float, float]:
-    page.goto(f"{address}/train")
+def press_train(page: Page, address: str) -> float:
+    """Open the page, and give the time of the press."""
+    page.goto(address)
     button = page.get_by_role("button", name="Train", exact=True)
     button.wait_for()
     page.wait_for_load_state("networkidle")
     start = perf_counter()
     button.click()
+    return start
+
+
+def wait_for_result(page: Page) -> None:
+    wait_until(page, "document.querySelector('[data-testid=stMetric]')?.textContent.startsWith('Test accuracy')")
+
+
+def _train(page: Page, address: str) -> tuple[float, float]:
+    start = press_train(page, f"{address}/train")
     wait_until(page, "[...document.images].some(image => /^Loss up to epoch [1-9]/.test(image.alt))")
     first_point = perf_counter() - start
-    wait_until(page, "document.querySelector('[data-testid=stMetric]')?.textContent.startsWith('Test accuracy')")
+    wait_for_result(page)
     return first_point, perf_counter() - start
 
 

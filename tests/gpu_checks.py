@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 
 import torch
 from torch.testing import assert_close
@@ -9,13 +10,17 @@ from torch.testing import assert_close
 import engine
 from engine.api.runs import get_history
 from engine.backends.registry import backend_spec
+from engine.data.graphs import make_graph
+from engine.data.loading import with_split
+from engine.data.splits import random_split
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.trainer import node_trainer
 from engine.tasks.nodes.training import fit
 from engine.training.devices import choose_device
-from tests import view_checks
-from tests.graphs import PRINTED, VARIANTS, network_on, random_data, variant_name
+from tests import together_checks, view_checks
+from tests.graphs import CLASSES, PRINTED, VARIANTS, network_on, random_data, variant_name
 from tests.stand_in import CARD, standing_in
+from tests.training import recording_checks
 
 ONE_OF_EACH_OPERATOR = [
     {"model": "uygcn", "cns_per_class": 2},
@@ -106,25 +111,63 @@ def lent_card(device):
     assert operators.count
 
 
+def check_gradients(settings, nodes, device):
+    """A whole model's outputs and gradients on the kernels, against the reference in float64. Node 0 is a hub."""
+    labels, ends = torch.arange(nodes) % CLASSES, torch.randint(nodes, (4 * nodes, 2))
+    ends[: nodes // 2, 0] = 0
+    data = with_split(make_graph(torch.rand(nodes, 5), ends, labels), random_split(labels.numpy(), 0))
+    found = []
+    for backend, dtype in (("triton", torch.float32), ("reference", torch.float64)):
+        network = network_on(data, device, **settings, backend=backend).to(dtype).eval()
+        network.graph.x = network.graph.x.to(dtype)
+        outputs = network()
+        gradients = torch.autograd.grad(outputs.square().sum(), list(network.parameters()), materialize_grads=True)
+        found.append([outputs.detach(), torch.cat([each.flatten() for each in gradients])])
+    for name, ours, plain in zip(("outputs", "gradients"), *found, strict=True):
+        assert (error := float((ours - plain).norm() / plain.norm())) < 1e-3, f"the {name} differ by {error:.1e}"
+
+
+def check_it_is_recorded(settings, device):
+    config = NodeConfig.resolve({"layers": 2, "hidden": 16, "epochs": 8, "device": device} | settings)
+    assert (status := fit(config, random_data()).recording) == "recorded", status
+
+
 def checks(device):
-    """By name. On the CPU they rehearse, with Triton's interpreter for one model of each operator."""
-    found = {"Triton serves": partial(check_triton_serves, device)}
-    fast = "triton" if device == "cpu" else "auto"
-    every, some = VARIANTS + PRINTED, [{"model": "mix-ad"}, *ONE_OF_EACH_OPERATOR]
+    """By name, with the most telling first. On the CPU they rehearse, with fewer models in Triton's interpreter."""
+    is_card, every, some = device != "cpu", VARIANTS + PRINTED, [{"model": "mix-ad"}, *ONE_OF_EACH_OPERATOR]
+    fast = "auto" if is_card else "triton"
+    found = {
+        "Triton serves": partial(check_triton_serves, device),
+        "New masks in each epoch": partial(check_each_epoch_draws_new_masks, device),
+        "Running ahead changes nothing": partial(together_checks.check_running_ahead_changes_nothing, device),
+        "Metrics on the device": partial(together_checks.check_static_metrics, device),
+    }
     for form in some:
-        name = variant_name(form)
+        name, large = variant_name(form), 12_000 if is_card else 40
+        found[f"{name}: gradients on a large graph"] = partial(check_gradients, form | {"hidden": 64}, large, device)
         found[f"{name}: resumes"] = partial(check_resuming_changes_nothing, form, fast, device)
-    by_backend = {fast: some, "reference": every} if device == "cpu" else {fast: some + every, "reference": some}
+        together = partial(together_checks.check_seeds_together_equal_seeds_alone, device, **form)
+        found[f"{name}: seeds together equal seeds alone"] = together
+        if is_card:
+            found[f"{name}: is recorded"] = partial(check_it_is_recorded, form, device)
+    if find_spec("triton"):
+        from tests.triton import operator_checks, upwind_checks
+
+        kernels = upwind_checks.CHECKS | operator_checks.CHECKS
+        kernels |= {"operators on a large graph": operator_checks.large_graph} if is_card else {}
+        found |= {f"Kernel: {name}": partial(check, device) for name, check in kernels.items()}
+    recordings = recording_checks.CUDA_CHECKS if is_card else recording_checks.CHECKS
+    found |= {f"Recording: {name}": partial(check, device) for name, check in recordings.items()}
+    found |= {f"View: {name}": partial(check, partial(lent_card, device)) for name, check in view_checks.CHECKS.items()}
+    by_backend = {"reference": some, fast: some + every} if is_card else {fast: some, "reference": every}
     for backend, forms in by_backend.items():
         for form in forms:
             name = f"{variant_name(form)}, {backend}"
             found[f"{name}: trains"] = partial(check_it_trains_like_the_reference, form, backend, device)
             found[f"{name}: repeats"] = partial(check_a_seed_repeats, form, backend, device)
-            if device != "cpu":
+            if is_card:
                 found[f"{name}: never waits"] = partial(check_an_epoch_never_waits, form, backend)
-    found["New masks in each epoch"] = partial(check_each_epoch_draws_new_masks, device)
-    lend = partial(lent_card, device)
-    return found | {f"View: {name}": partial(check, lend) for name, check in view_checks.CHECKS.items()}
+    return found
 
 
 def run_check(name, device):

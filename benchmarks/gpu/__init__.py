@@ -1,0 +1,1 @@
+"""Check a GPU and time it, with one command."""
