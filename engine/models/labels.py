@@ -119,8 +119,10 @@ class LabelWiring(nn.Module):
         weight = graph.weight
         if self.label_edges == "off" and not self.picked:
             return weight
-        known = self.train_index.new_full((graph.size,), _HIDDEN).index_copy(0, self.cns, self.cn_class)
-        first, second = graph.ends(known.index_copy(0, self.train_index, self.train_class.where(shown > 0, _HIDDEN)))
+        known = self.train_index.new_full((graph.size,), _HIDDEN)
+        for nodes, classes in (self.cns, self.cn_class), (self.train_index, self.train_class.where(shown > 0, _HIDDEN)):
+            known.scatter_reduce_(0, nodes, classes, "amax")  # a deterministic copy would sort on a GPU
+        first, second = graph.ends(known)
         both_known = (first != _HIDDEN) & (second != _HIDDEN)
         if self.label_edges != "off":
             weight = weight * signs(first, second).where(both_known, 1 if self.label_edges == "signed" else 0)

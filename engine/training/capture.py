@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -14,8 +15,12 @@ class Capture:
     """One CUDA graph. Every call is made inside `on_stream`."""
 
     def __init__(self, device: torch.device) -> None:
-        self._device, self._side = device, torch.cuda.Stream(device)
+        self._device = device
         self._graph: torch.cuda.CUDAGraph | None = None
+
+    @cached_property
+    def _side(self) -> torch.cuda.Stream:
+        return torch.cuda.Stream(self._device)
 
     def on_stream(self, work: Callable[[], Tensor]) -> Tensor:
         """On the current stream, unless that is the default one, which cannot be recorded."""
@@ -36,6 +41,7 @@ class Capture:
         graph, pool, collects = torch.cuda.CUDAGraph(), torch.cuda.graph_pool_handle(), gc.isenabled()
         gc.disable()  # freeing an earlier run's graph would spoil the capture
         try:
+            _drop_cublas_workspaces()
             with torch.cuda.graph(graph, pool, torch.cuda.current_stream(), capture_error_mode="thread_local"):
                 work()
         except BaseException:
@@ -44,6 +50,7 @@ class Capture:
         finally:
             if collects:
                 gc.enable()
+            _drop_cublas_workspaces()
         self._graph = graph
 
     def replay(self) -> None:
@@ -82,6 +89,11 @@ class Capture:
         another = torch.cuda.graph(torch.cuda.CUDAGraph(), None, torch.cuda.current_stream(), "thread_local")
         with suppress(RuntimeError), another:  # a capture that ends well releases the generator
             torch.zeros(1, device=self._device)
+
+
+def _drop_cublas_workspaces() -> None:
+    """So that a graph has one in its own pool. A stream's is freed with any graph that was once recorded there."""
+    getattr(torch._C, "_cuda_clearCublasWorkspaces", lambda: None)()
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Launch an epoch's kernels with one call, for any model of which that is known to change no result."""
 
 from collections.abc import Callable, Iterable
+from inspect import ismethod
+from weakref import WeakMethod
 
 import torch
 from torch import Tensor, UntypedStorage, nn
@@ -39,7 +41,9 @@ class Recorder:
     ) -> None:
         self.warnings: list[str] = []
         self.is_recorded = False
-        self._epoch, self._model, self._refusal = epoch, model, refusal
+        self._model, self._refusal = model, refusal
+        # The method's object holds this one. In a cycle, the graph's memory would outlive the run.
+        self._find_epoch = WeakMethod(epoch) if ismethod(epoch) else lambda: epoch
         self._device = torch.empty(0, device=device).device  # with its index
         self._graph = None if refusal else graph(self._device)
         self._calls = self._replays = 0
@@ -65,6 +69,12 @@ class Recorder:
         with caught(UNREPEATABLE) as texts:
             result = self._graph.on_stream(self._epoch) if self._graph else self._epoch()
         self.warnings += unrepeatable_warnings(texts)
+        return result
+
+    def _epoch(self) -> Tensor:
+        epoch = self._find_epoch()
+        assert epoch
+        result: Tensor = epoch()
         return result
 
     def _step(self) -> Tensor:

@@ -52,7 +52,7 @@ class OperatorTrace(TorchDispatchMode):
         asking: Callable[[], AbstractContextManager[Any]] | None,
         on_operator: Callable[[], None] = lambda: None,
     ) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.refusal: str | None = None
         self.notes: list[Note] = []
         self.checks: list[Tensor] = []

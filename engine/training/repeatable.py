@@ -53,7 +53,7 @@ def caught(pattern: str) -> Iterator[set[str]]:
             else:
                 show(message, *place, **more)
 
-        warnings.showwarning = note  # type: ignore[assignment]
+        warnings.showwarning = note
         yield texts
 
 
@@ -65,7 +65,7 @@ def unrepeatable_warnings(texts: set[str]) -> list[str]:
 
 def distinct_rows(x: Tensor, index: Tensor) -> Tensor:
     """`x[index]`, where no row is named twice. The gradient then repeats without the cost of a sort."""
-    return _DistinctRows.apply(x, index) if x.is_cuda else x.index_select(0, index)  # type: ignore[no-untyped-call]
+    return _DistinctRows.apply(x, index) if x.is_cuda else x.index_select(0, index)
 
 
 class _DistinctRows(torch.autograd.Function):

@@ -1,6 +1,8 @@
 """An epoch is recorded only where that changes no result."""
 
+import gc
 import warnings
+import weakref
 from functools import partial
 
 import pytest
@@ -19,6 +21,12 @@ from tests.training.replayed import Replayed
 
 CPU, META = torch.device("cpu"), torch.device("meta")
 SMALL = partial(Deep, 5, CLASSES, "gcn", 1, 4)
+
+
+@pytest.fixture
+def recording(monkeypatch):
+    monkeypatch.setattr("engine.training.trainer.records_on", lambda _: True)
+    monkeypatch.setattr("engine.training.trainer.Recorder", partial(Recorder, graph=Replayed))
 
 
 @pytest.mark.parametrize("name", CHECKS)
@@ -59,9 +67,7 @@ class Keeping(Deep):
         return self.output
 
 
-def test_a_users_run_stays_recorded_through_its_snapshots(monkeypatch):
-    monkeypatch.setattr("engine.training.trainer.records_on", lambda _: True)
-    monkeypatch.setattr("engine.training.trainer.Recorder", partial(Recorder, graph=Replayed))
+def test_a_users_run_stays_recorded_through_its_snapshots(recording):
     run = engine.train(random_data(), Keeping, epochs=8, device="cpu")
     assert run.provenance["cuda_graph"] == "recorded"
 
@@ -159,6 +165,20 @@ def test_a_model_that_recomputes_its_layers_is_recorded():
     network = reference(data := random_data(), model="gcn", dropout=0.5)
     network.checkpoint_every = 1
     assert_recordable(network, data)
+
+
+def test_a_recording_is_freed_with_its_trainer(recording):
+    network = reference(data := random_data(), model="gcn")
+    trainer = node_trainer(network.settings, network, network.graph, data)
+    gc.disable()
+    try:
+        trainer.launch(), trainer.launch(), trainer.launch()
+        graph = weakref.ref(trainer.recorder._graph)
+        assert trainer.is_replaying
+        del trainer
+        assert graph() is None
+    finally:
+        gc.enable()
 
 
 def test_a_copy_from_the_host_would_be_noticed():

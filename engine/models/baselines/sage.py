@@ -12,7 +12,7 @@ class SAGELayer(StackConv):
     """HW + mean(H)V + b. Its linear map holds W and V side by side."""
 
     def gather(self, graph: PreparedGraph, h: Tensor) -> Tensor:
-        (kept, sent), degree = h.chunk(2, dim=1), graph.signed.degree[:, None]
+        (kept, sent), degree = h.chunk(2, dim=1), graph.backend.degree(graph.signed)[:, None]
         share = degree.reciprocal().where(degree > 0, 0)
         return (kept + self.bias).addcmul(share, graph.backend.sum_neighbours(graph.signed, sent))
 
