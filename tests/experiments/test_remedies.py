@@ -15,7 +15,7 @@ from engine.experiments.remedies import candidates as listed
 from engine.experiments.remedies.findings import Remedies, stage_of
 from engine.figures.remedies import cures, remedy_command, remedy_sentence
 from engine.models.own import offered
-from engine.runs.detached import train_detached
+from engine.runs.detached import train_together
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.task import NodeClassification
 from tests.processes import orrery
@@ -106,14 +106,14 @@ def test_a_stopped_search_resumes_to_the_same_end_and_no_test_label_moves_it(qui
 
 def test_a_trial_that_runs_out_of_time_is_the_run_with_fewer_epochs(quick, monkeypatch):
     monkeypatch.setattr(
-        pool, "train_detached", lambda config, seconds: train_detached(config, seconds=seconds and 1e-9)
+        pool, "train_together", lambda configs, seconds: train_together(configs, seconds=seconds and 1e-9)
     )
     found = engine.remedy(engine.train(**SICK).run_id)
     assert {(run.status, run.epochs, run.config["epochs"]) for run in found.tried} == {("finished", 2, 2)}
     assert engine.train(**found.best.config).test_score == found.best.test_score
     assert found.cut_short and "cut some trials short" in remedy_sentence(found)
 
-    monkeypatch.setattr(pool, "train_detached", train_detached)
+    monkeypatch.setattr(pool, "train_together", train_together)
     longer = engine.remedy(found.run.run_id)
     assert longer.confirmed and not longer.cut_short
     assert {run.epochs for each in longer.winners for run in each.seeds} == {15}
