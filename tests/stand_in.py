@@ -2,6 +2,7 @@
 an operation on tensors of two devices, and NumPy."""
 
 from contextlib import contextmanager
+from unittest.mock import Mock, patch
 
 import numpy as np
 import torch
@@ -85,5 +86,6 @@ def _as_index(x):
 @contextmanager
 def standing_in():
     """Yields an object whose `count` is that of the operations on `CARD` so far."""
-    with _Literals(), _Operators() as operators:
+    generator = Mock(get_rng_state=lambda _: torch.get_rng_state())  # it draws from the CPU's
+    with patch.object(torch, "meta", generator, create=True), _Literals(), _Operators() as operators:
         yield operators
