@@ -17,6 +17,7 @@ from engine.backends.triton.backend import TritonBackend
 from engine.backends.triton.upwind.launches import Parts
 from engine.dynamics.backend import Backend
 from engine.errors import OrreryError
+from engine.tasks.nodes.checkpoint import restore
 from tests.triton.harness import DEVICE
 
 FIRST, SECOND, CPU = torch.device("cuda:0"), torch.device("cuda:1"), torch.device("cpu")
@@ -100,3 +101,11 @@ def test_asked_for_where_it_cannot_run(monkeypatch):
     assert engine.list_runs() == []
     with pytest.raises(OrreryError, match="takes float32"):
         engine.nn.DiffusionConv(2, backend="triton").double()(torch.ones(2, 2).double(), torch.tensor([[0], [1]]))
+
+
+def test_a_run_that_insisted_on_it_opens_where_it_cannot_run(monkeypatch):
+    monkeypatch.setattr(self_check, "check_kernels", Mock())
+    run = engine.train("karate", "mix-ad", layers=1, hidden=4, epochs=1, device=DEVICE.type, backend="triton")
+    monkeypatch.setattr(registry, "_tried", lambda *_: "There is no GPU.")
+    (model, graph), _ = restore(run)
+    assert model(graph).isfinite().all()
