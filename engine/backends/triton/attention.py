@@ -164,9 +164,9 @@ def _attend_gradients(
     at, inside = cells(row, node >= 0, c, channels)
     own_x, own_out = tl.load(x + at, inside, 0.0), tl.load(out + at, inside, 0.0)
     query, key, own_log = tl.load(queries + row), tl.load(keys + row), tl.load(log_total + row)
-    given = links.columns, links.factors, x, queries, keys, out, log_total, g, c, channels
-    given += (own_x, own_out, query, key, own_log, scale)
-    zeros = tl.zeros((SLOTS, BLOCK), tl.float32)
+    of_all = links.columns, links.factors, x, queries, keys, out, log_total, g, c, channels
+    own = own_x, own_out, query, key, own_log, scale
+    given, zeros = of_all + own, tl.zeros((SLOTS, BLOCK), tl.float32)
     state = fold(_add_edge, (zeros, zeros, zeros), given, of_entries)
     if not PIECES:
         state = _add_pair(state, given, row, tl.where(writes, scale, 0.0))

@@ -11,7 +11,7 @@ ROWS = tl.constexpr(32)  # that a program takes at a time, in a sum over the nod
 MOST_PARTS = 128  # of such a sum. Their number depends on no card, so neither does the order of the additions
 
 
-def launch(kernel: Any, grid: tuple[int, ...], out: Tensor, *arguments: object, **constants: object) -> None:
+def launch(kernel: Any, grid: tuple[int, ...], out: Tensor, /, *arguments: object, **constants: object) -> None:
     """Triton launches on the current device, which need not be the one that holds `out`."""
     if all(grid):
         with torch.cuda.device_of(out):
