@@ -1,6 +1,9 @@
 """Partials of one class are told apart, by the names that the user gives and by what they bind."""
 
 import io
+import os
+import subprocess
+import sys
 from argparse import Namespace
 from functools import partial
 
@@ -10,13 +13,13 @@ import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
-from torch_geometric.nn import GraphSAGE
+from torch_geometric.nn import GraphSAGE, MessagePassing
 
 import engine
 from engine import OrreryError
 from engine.api.publishing.sharing import Selection, import_archive, make_archive
 from engine.models.own import offered
-from engine.models.own.digests import builder_digest, object_digest
+from engine.models.own.digests import builder_digest, content_digest, object_digest
 from tests.processes import orrery
 
 MEAN, MAX = partial(GraphSAGE, aggr="mean"), partial(GraphSAGE, aggr="max")
@@ -111,6 +114,47 @@ def test_the_digest_follows_what_a_closure_holds(make):
 
     first, same, other = (builder_digest(holding(make(x))) for x in (1, 1, 2))
     assert first == same != other
+
+
+def test_an_optimiser_keeps_its_digest_once_it_is_built():
+    class Own(torch.optim.Optimizer):
+        def step(self):
+            pass
+
+    class Inherits(Own):
+        pass
+
+    before = [content_digest(kind) for kind in (Inherits, Own)]
+    for kind in (Inherits, Own):
+        kind([nn.Parameter(torch.ones(1))], {})
+    assert before == [content_digest(kind) for kind in (Inherits, Own)]
+
+
+def test_a_layer_keeps_its_digest_once_it_is_built():
+    class Passing(MessagePassing):
+        def __init__(self, out_channels):
+            super().__init__()
+
+        def forward(self, x, edge_index):
+            return self.propagate(edge_index, x=x)
+
+    before = builder_digest(Passing)
+    Passing(2)
+    earlier = object_digest(Passing, as_written=False)
+    assert builder_digest(Passing) == before != earlier
+    assert offered.offer_object(Passing).is_code_of({"source": earlier})
+
+
+def test_the_digest_ignores_the_order_of_a_set():
+    program = (
+        "from engine.models.own.digests import object_digest; "
+        "print(object_digest(lambda x: x in {'sum', 'mean', 'max', 'min'}))"
+    )
+    digests = {
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in "12"
+    }
+    assert len(digests) == 1
 
 
 def test_a_run_that_recorded_the_code_alone_is_still_matched():

@@ -15,6 +15,7 @@ from typing import Any
 from engine.models.own.arguments import is_literal
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")
+_GENERATED = {"propagate": "collect", "edge_updater": "edge_collect"}  # by PyG, each with its helper
 
 
 def builder_digest(builder: Callable[..., Any]) -> str:
@@ -35,12 +36,13 @@ def content_digest(value: Any, home: str | None = None) -> str:
     return files_digest((str(place), part) for place, part in enumerate(_contents(value, home or _home(value), {})))
 
 
-def object_digest(builder: Callable[..., Any]) -> str:
+def object_digest(builder: Callable[..., Any], as_written: bool = True) -> str:
     """Of a class or a function that may have no file, from its compiled code and what that refers to.
 
     A notebook's sweep reuses the runs of the same digest, so an edit of a helper or of a constant must change it.
+    Unless `as_written`, it covers what PyTorch and PyG have added to a class, as it did in version 0.3.0.
     """
-    parts = _described(builder, _home(builder), set())
+    parts = _described(builder, _home(builder), set(), _written if as_written else vars)
     return files_digest((str(place), part.encode()) for place, part in enumerate(parts))
 
 
@@ -52,28 +54,55 @@ def _home(value: Any) -> str | None:
     return getattr(unbound(value), "__module__", None)
 
 
-def _described(value: Any, home: str | None, seen: set[int]) -> Iterator[str]:
+def _described(value: Any, home: str | None, seen: set[int], members: Callable[[type], Any]) -> Iterator[str]:
     if isinstance(value, partial):
         yield _ADDRESS.sub(">", repr((value.args, value.keywords)))
-        yield from _described(value.func, home, seen)
+        yield from _described(value.func, home, seen, members)
     elif isinstance(value, CodeType):
         yield repr((value.co_code, value.co_names))
         for constant in value.co_consts:
-            yield from _described(constant, home, seen) if isinstance(constant, CodeType) else [repr(constant)]
+            yield from (
+                _described(constant, home, seen, members) if isinstance(constant, CodeType) else [_text(constant)]
+            )
     elif not isinstance(value, type | FunctionType):
         yield _ADDRESS.sub(">", repr(value)) if is_literal(value) or not seen else type(value).__name__
     elif value.__module__ != home or id(value) in seen:
         yield f"{value.__module__}.{value.__qualname__}"
     else:
         seen.add(id(value))
-        for part in _parts(value):
-            yield from _described(part, home, seen)
+        for part in _parts(value, members):
+            yield from _described(part, home, seen, members)
 
 
-def _parts(value: type | FunctionType) -> list[Any]:
+def _text(constant: Any) -> str:
+    """A set of strings has another order in each process."""
+    if isinstance(constant, frozenset) and not all(isinstance(each, int | float) for each in constant):
+        return "frozenset({" + ", ".join(sorted(map(repr, constant))) + "})"
+    return repr(constant)
+
+
+def _written(kind: type) -> dict[str, Any]:
+    """A class's members, without what its first instance adds: PyG's generated methods, and PyTorch's wrapped step."""
+    members = dict(vars(kind))
+    for name, helper in _GENERATED.items():
+        if members.pop(f"_jinja_{name}", None) is not members.pop(f"_orig_{name}", None):
+            members.pop(name, None)
+            members.pop(helper, None)
+    if (step := _unhooked(members.get("step"))) is not members.get("step"):
+        members["step"] = step
+        if any(step is _unhooked(vars(base).get("step")) for base in kind.__mro__[1:]):
+            del members["step"]
+    return members
+
+
+def _unhooked(step: Any) -> Any:
+    return step.__wrapped__ if getattr(step, "hooked", False) else step
+
+
+def _parts(value: type | FunctionType, members: Callable[[type], Any] = _written) -> list[Any]:
     if isinstance(value, type):
-        members = (x for name, x in vars(value).items() if callable(x) or not name.startswith("_"))
-        return [*value.__bases__, *(getattr(member, "__func__", member) for member in members)]
+        named = (x for name, x in members(value).items() if callable(x) or not name.startswith("_"))
+        return [*value.__bases__, *(getattr(member, "__func__", member) for member in named)]
     return [value.__code__, *_defaults(value), *_globals(value), *_closure(value)]
 
 
@@ -135,7 +164,7 @@ def _held(value: Any) -> list[Any]:
     if isinstance(value, FunctionType):
         return _parts(value)[1:]
     if isinstance(value, type):
-        return [member for member in vars(value).values() if isinstance(member, FunctionType)]
+        return [member for member in _written(value).values() if isinstance(member, FunctionType)]
     if isinstance(value, Mapping):
         return list(value.items())
     if isinstance(value, set | frozenset):

@@ -12,7 +12,7 @@ from engine.errors import OrreryError, hint, quoted
 from engine.models.options import EDGE_DROPOUT, NORMALIZE
 from engine.models.own import arguments
 from engine.models.own.arguments import UNSET, argument
-from engine.models.own.digests import unbound
+from engine.models.own.digests import object_digest, unbound
 from engine.models.own.faults import blaming
 from engine.models.own.roles import ROLES, SHAPE, SIZES, role_given
 from engine.models.own.source import Source
@@ -72,7 +72,8 @@ class OwnModel:
 
     def is_code_of(self, settings: Settings) -> bool:
         """A run that recorded the code alone is matched by that."""
-        return settings[SOURCE.name] in (self.digest, self.digest.partition("-")[0])
+        source, own = settings[SOURCE.name], (self.digest, self.digest.partition("-")[0])
+        return source in own or source == object_digest(self.builder, as_written=False)
 
     def require_code_of(self, settings: Settings) -> None:
         if not self.is_code_of(settings):
