@@ -63,7 +63,8 @@ def _default(context: typer.Context) -> None:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, so that nothing is left half written
     gc.set_threshold(*gc.get_threshold()[:2], 1000)  # full collections take a quarter of the time to import PyTorch
-    atexit.register(gc.freeze)  # and most of the time to exit
+    # They also take most of the time to exit. But Triton would report its frozen objects as leaks.
+    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
     try:
         cli(prog_name="orrery")
     except OrreryError as error:

@@ -9,6 +9,7 @@ from engine.data.targets import KIND_TITLES, TargetKind, is_known, target_kind
 from engine.errors import OrreryError
 
 IGNORED = (UNLABELLED, -100)  # the second is PyTorch's ignore_index
+ROUNDING = 0.01  # the most by which a target may be rounded, as a share of their deviation
 LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -58,7 +59,22 @@ def _whole(y: np.ndarray, most: int) -> np.ndarray | None:
 
 def _numbers(y: np.ndarray) -> np.ndarray | None:
     """Every NaN gets the same bits, for the checksum."""
-    return None if (np.abs(y) > LARGEST).any() else np.where(np.isnan(y), np.float32("nan"), y).astype(np.float32)
+    if (np.abs(y) > LARGEST).any():
+        return None
+    rounded = np.where(np.isnan(y), np.float32("nan"), y).astype(np.float32)
+    _require_precision(y, rounded)
+    return rounded
+
+
+def _require_precision(given: np.ndarray, rounded: np.ndarray) -> None:
+    """Refuse targets, [nodes, columns], whose differences float32 would round away, as it does those of timestamps."""
+    for exact, kept in zip(given.T, rounded.T, strict=True):
+        known = ~np.isnan(exact)
+        if known.any() and np.abs(exact[known] - kept[known]).max() > ROUNDING * exact[known].std() > 0:
+            raise OrreryError(
+                f"The targets lie near {exact[known].mean():.6g} and differ too little for float32, which would "
+                "round their differences away. Subtract that number from them."
+            )
 
 
 _READERS = {"classes": _classes, "multilabel": lambda y: _whole(y, 1), "regression": _numbers}

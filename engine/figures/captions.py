@@ -212,7 +212,7 @@ def value_title(option: str, value: object) -> str:
     if option == "dataset" and value in DATASETS:
         return DATASETS[str(value)].title
     if is_function(value):
-        return f"{function_name(str(value))} (Python)"
+        return f"{function_name(str(value))} (Python, {str(value).partition('@')[2][:4]})"  # two may share a name
     if option == "optimizer" and value in _OPTIMIZERS:
         return _OPTIMIZERS[str(value)]
     if option == "metric" and value is not None:

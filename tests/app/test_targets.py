@@ -70,7 +70,8 @@ def test_a_python_loss_is_shown_and_gets_no_command():
 
     run = engine.train("karate", "gcn", epochs=2, loss=gentle, optimizer=torch.optim.RMSprop)
     app = visit(run=run.run_id)
-    assert box(app, "Loss").options == ["gentle (Python)", "auto"] and "RMSprop (Python)" in words(app.subheader)
+    assert [each.partition(",")[0] for each in box(app, "Loss").options] == ["gentle (Python", "auto"]
+    assert "RMSprop (Python" in words(app.subheader)
     assert not app.code and not app.error
 
 

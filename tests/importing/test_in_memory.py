@@ -191,3 +191,17 @@ def test_a_prediction_needs_no_targets_and_stores_nothing():
         graph = unlabelled_graph(Data(x=ring().x, edge_index=torch.stack([NODES, (NODES + 1) % SIZE])))
     assert torch.equal(graph.edge_index, ring().edge_index) and torch.equal(graph.x, ring().x)
     assert imported_names() == []
+
+
+def test_a_tensor_that_no_model_gets_is_warned_of():
+    data = ring()
+    data.pe = data.x.clone()
+    with pytest.warns(UserWarning, match="Did not use pe"):
+        dataset_name(data)
+
+
+def test_targets_that_float32_would_round_together_are_refused():
+    spread = 100 * torch.rand(ring().num_nodes, dtype=torch.float64)
+    with pytest.raises(engine.OrreryError, match="Subtract that number"):
+        dataset_name(ring(y=1.7e9 + spread))
+    assert dataset_name(ring(y=1e5 + spread))

@@ -88,3 +88,10 @@ def test_unnamed_graphs_that_differ_are_not_averaged():
     runs = [watched(graph(y), [0.5])[0] for y in (torch.arange(34) % 2, torch.arange(34) // 17)]
     with pytest.raises(engine.OrreryError, match="different graphs"):
         engine.table(runs)
+
+
+def test_a_watched_run_shares_a_column_with_runs_on_the_same_data():
+    trained = engine.train(data := graph(), "gcn", **QUICK)
+    run, _ = watched(data, [0.5], dataset=data, seed=0, name="Mine")
+    assert run.data_name == trained.data_name
+    assert engine.table([trained.run_id, run.run_id], across="dataset").frame.shape == (2, 1)

@@ -37,6 +37,12 @@ def store_data(data: object, kinds: Sequence[TargetKind] = ()) -> str:
     return name
 
 
+def name_of(data: object, kinds: Sequence[TargetKind] = ()) -> str:
+    """The name that `store_data` gives it. Nothing is stored."""
+    graph, report = graph_to_train(data, kinds)
+    return _name(graph.checksum(), graph, report)
+
+
 def unlabelled_graph(data: object) -> Data:
     """For a prediction: its `x`, `edge_index` and `edge_weight`, checked and changed as for training, and not stored.
 

@@ -14,6 +14,7 @@ from torch import nn
 from torch_geometric.data import Data
 
 from engine.api.access import require_writable
+from engine.api.data.in_memory import name_of
 from engine.api.runs import get_run, open_store
 from engine.data.catalogue import DATASETS
 from engine.errors import OrreryError, describe, quoted, require_unicode, unknown
@@ -49,7 +50,7 @@ def watch(
     name: str | None = None,
     metric: str = "accuracy",
     seed: int | None = None,
-    dataset: str | None = None,
+    dataset: str | Data | None = None,
     layers: Sequence[str] | None = None,
     args: Sequence[object] | None = None,
 ) -> "Watcher":
@@ -64,7 +65,8 @@ def watch(
         name: The model's name, in place of its class's. A table averages the runs that share a name, dataset and depth.
         metric: The metric of the scores that you log. Its direction chooses the best epoch.
         seed: The seed that your loop used. It is only recorded.
-        dataset: The graph's name, such as "cora", under which a table sets the run beside others.
+        dataset: The graph's name, such as "cora", under which a table sets the run beside others. A `Data` stands
+            for the name that `train` gives it.
         layers: As in `examine`.
         args: As in `examine`.
 
@@ -79,7 +81,8 @@ def watch(
         if given is not None:
             settings[option.name] = option.parse(given)
     if dataset is not None:
-        settings["dataset"] = _dataset_name(dataset)
+        is_data = isinstance(dataset, Data)
+        settings["dataset"] = name_of(dataset, METRICS[metric].targets) if is_data else _dataset_name(dataset)
     title = require_unicode(str(name or type(model).__name__)[:80], "A name")
     masks = getattr(data, "test_mask", None)
     return Watcher(model, lambda: capture(model, data, layers, args, metric), title, settings, masks)

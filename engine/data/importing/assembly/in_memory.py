@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 from torch_geometric.data import Batch, Data, Dataset, HeteroData
 
 from engine.data.imbalance import imbalance_note
@@ -26,6 +27,7 @@ from engine.errors import OrreryError, hint
 
 _SPLIT_KEYS = {key for role in ROLES for form in ("mask", "places") for key in KEYS[f"{role} {form}"]}
 _INPUTS = {"x", "edge_index", "edge_weight", "node_ids", "num_nodes"}
+_KNOWN = {*_INPUTS, *_SPLIT_KEYS, "y", "adj_t", "batch", "ptr"}
 
 
 def graph_to_train(given: object, kinds: Sequence[TargetKind] = ()) -> tuple[StoredGraph, Report]:
@@ -70,8 +72,8 @@ def _arrays(data: Data, keys: set[str], report: Report) -> dict[str, Any]:
     """By their meanings. They may share the caller's memory, so they are only read."""
     if "edge_index" not in data and "adj_t" not in data:
         raise OrreryError(f"{NAME} has no edge_index.")
-    if "edge_attr" in data:
-        report.warnings.append("Did not use edge_attr. A model gets x, edge_index and edge_weight.")
+    if unused := sorted(key for key, value in data.items() if isinstance(value, Tensor) and key not in _KNOWN):
+        report.warnings.append(f"Did not use {', '.join(unused)}. A model gets x, edge_index and edge_weight.")
     arrays = {key: value for key, value in data_arrays(data).items() if key in keys and value is not None}
     found = by_meaning(NAME, arrays)
     if found["edges"].ndim != 2 or len(found["edges"]) != 2:
