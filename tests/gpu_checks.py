@@ -11,8 +11,10 @@ import engine
 from engine.api.runs import get_history
 from engine.backends.registry import backend_spec
 from engine.data.graphs import make_graph
+from engine.data.imported import ImportedGraph
 from engine.data.loading import with_split
 from engine.data.splits import random_split
+from engine.data.stored.graph_file import StoredGraph, write_graph
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.trainer import node_trainer
 from engine.tasks.nodes.training import fit
@@ -73,6 +75,16 @@ def check_each_epoch_draws_new_masks(device):
     assert len({round(loss, 5) for loss in losses[4:]}) > 3
 
 
+def stored(data, name="generated"):
+    """Its name as an imported graph. The importer itself needs pandas."""
+    edges = data.edge_index[:, data.edge_index[0] < data.edge_index[1]].T.numpy()
+    graph = StoredGraph(None, list(data.class_names), data.x.numpy(), edges, None, data.y.numpy(), None)
+    sizes = {"nodes": len(data.x), "edges": len(edges), "features": data.num_features, "labelled": len(data.x)}
+    rest = {"classes": len(data.class_names), "splits": 0, "bag_of_words": False, "notes": [], "warnings": []}
+    write_graph(ImportedGraph(name=name, checksum=graph.checksum(), counts={}, **sizes, **rest), graph)
+    return name
+
+
 def curves(history):
     return [(epoch.train_loss, epoch.val_loss, epoch.val_score) for epoch in history]
 
@@ -88,7 +100,8 @@ def check_a_seed_repeats(settings, backend, device):
 
 def check_resuming_changes_nothing(settings, backend, device):
     options = {"layers": 2, "hidden": 16, "patience": 0, "backend": backend, "device": device} | settings
-    whole, half = (engine.train("karate", epochs=epochs, **options) for epochs in (12, 6))
+    name = stored(random_data())
+    whole, half = (engine.train(name, epochs=epochs, **options) for epochs in (12, 6))
     resumed = engine.resume(half.run_id, more=6)
     assert curves(get_history(resumed.run_id)) == curves(get_history(whole.run_id)), "the curves differ"
 
@@ -132,6 +145,20 @@ def check_it_is_recorded(settings, device):
     assert (status := fit(config, random_data()).recording) == "recorded", status
 
 
+def check_a_mesh_trains(model, device):
+    from engine.meshes.correspondence.config import MeshConfig
+    from engine.meshes.correspondence.scores import match_test_meshes
+    from engine.meshes.correspondence.training import fit_matcher
+    from engine.meshes.files.sets import MeshSet
+    from tests.meshes import blobs
+
+    meshes = MeshSet([mesh.standardised() for mesh in blobs(4, 200)], [])
+    config = MeshConfig.where_applicable({"model": model, "layers": 2, "hidden": 16, "epochs": 3, "device": device})
+    first, second = fit_matcher(config, meshes), fit_matcher(config, meshes)
+    assert first.status == "finished" and curves(first.history) == curves(second.history), "it does not repeat"
+    assert 0 < match_test_meshes(first.network, meshes).scores()["geodesic_error"] < 2
+
+
 def checks(device):
     """By name, with the most telling first. On the CPU they rehearse, with fewer models in Triton's interpreter."""
     is_card, every, some = device != "cpu", VARIANTS + PRINTED, [{"model": "mix-ad"}, *ONE_OF_EACH_OPERATOR]
@@ -159,6 +186,7 @@ def checks(device):
     recordings = recording_checks.CUDA_CHECKS if is_card else recording_checks.CHECKS
     found |= {f"Recording: {name}": partial(check, device) for name, check in recordings.items()}
     found |= {f"View: {name}": partial(check, partial(lent_card, device)) for name, check in view_checks.CHECKS.items()}
+    found |= {f"Meshes: {model}": partial(check_a_mesh_trains, model, device) for model in ("mix-ad", "gcn")}
     by_backend = {"reference": some, fast: some + every} if is_card else {fast: some, "reference": every}
     for backend, forms in by_backend.items():
         for form in forms:

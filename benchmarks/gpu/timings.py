@@ -14,7 +14,7 @@ from benchmarks import contenders
 from benchmarks.cases import ARXIV_COMMUNITIES, CORA_SIZE, Case, Generated
 from benchmarks.gpu import pressing
 from benchmarks.gpu.jobs import Lock
-from engine.api.data.datasets import dataset_name, download_size
+from engine.api.data.datasets import download_size
 from engine.api.runs import get_run
 from engine.api.training.own_models import model_settings
 from engine.backends.registry import backend_spec
@@ -23,6 +23,7 @@ from engine.errors import OrreryError
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.training import fits_without_test
 from engine.training.devices import choose_device
+from tests.gpu_checks import stored
 from tests.training.own_models import Deep, plain_epoch
 
 
@@ -87,8 +88,8 @@ def pressing_train(lock: Lock, plan: Plan) -> Timed:
     """A generated graph's labels are random, so its run has all of its epochs, where Cora's may stop early."""
     config = plan.cora.config().changed(device=plan.device, backend=plan.backend)
     if plan.cora.graph != "cora":
-        stored = {"dataset": dataset_name(plan.cora.data()), "split": None, "patience": 0}
-        config = NodeConfig.where_applicable({**config, **stored})
+        generated = {"dataset": stored(plan.cora.data()), "split": "random", "patience": 0}
+        config = NodeConfig.where_applicable({**config, **generated})
     with pressing.in_browser() if plan.in_browser else pressing.through_queue() as press:
         times, epochs = [], []
         for seed in range(1 + plan.presses):

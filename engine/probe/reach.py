@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from scipy.sparse.csgraph import connected_components, dijkstra
 from torch import Tensor
 from torch.autograd.graph import GradientEdge
 from torch_geometric.data import Data
@@ -18,6 +17,8 @@ def sensitivity_by_distance(output: Tensor, first: GradientEdge, data: Data) -> 
     The list ends at the distance of the median target's farthest node. Targets in different components share one
     backward pass.
     """
+    from scipy.sparse.csgraph import connected_components, dijkstra
+
     links, random = links_of(data), np.random.RandomState(0)
     parts = connected_components(links, directed=False)[1]
     waiting, rows = random.permutation(data.val_mask.nonzero().flatten().numpy()), list[np.ndarray]()

@@ -1,17 +1,22 @@
 """How far the nodes' directions differ, within each connected component."""
 
+from typing import TYPE_CHECKING
+
 import torch
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torch.nn.functional import normalize
 from torch_geometric.data import Data
 from torch_geometric.utils import to_scipy_sparse_matrix
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 MAX_NODES = 20_000
 
 
-def links_of(data: Data) -> csr_array:
+def links_of(data: Data) -> "csr_array":
+    from scipy.sparse import csr_array  # late, so that a run can be trained and stored without SciPy
+
     return csr_array(to_scipy_sparse_matrix(data.edge_index, num_nodes=data.num_nodes))
 
 
@@ -22,6 +27,8 @@ class Spread:
     """
 
     def __init__(self, data: Data) -> None:
+        from scipy.sparse.csgraph import connected_components
+
         parts = torch.from_numpy(connected_components(links_of(data), directed=False)[1]).long()
         self._nodes = torch.randperm(len(parts), generator=torch.Generator().manual_seed(0))[:MAX_NODES].sort().values
         self._parts = parts[self._nodes].unique(return_inverse=True)[1] * bool(data.num_edges)
