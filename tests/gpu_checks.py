@@ -19,6 +19,7 @@ from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.trainer import node_trainer
 from engine.tasks.nodes.training import fit
 from engine.training.devices import choose_device
+from engine.training.loop import training_on
 from tests import together_checks, view_checks
 from tests.graphs import CLASSES, PRINTED, VARIANTS, network_on, random_data, variant_name
 from tests.stand_in import CARD, standing_in
@@ -38,7 +39,8 @@ def trainer_of(network, data):
 
 def scores(network, data, epochs):
     trainer = trainer_of(network, data)
-    return torch.stack([trainer.launch() for _ in range(epochs)]).cpu()
+    with training_on(trainer.device):
+        return torch.stack([trainer.launch() for _ in range(epochs)]).cpu()
 
 
 def check_it_trains_like_the_reference(settings, backend, device):
@@ -58,13 +60,14 @@ def check_it_trains_like_the_reference(settings, backend, device):
 def check_an_epoch_never_waits(settings, backend):
     data = random_data()
     trainer = trainer_of(network_on(data, "cuda", **settings, backend=backend), data)
-    for _ in range(5):
-        trainer.launch()
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        result = trainer.launch()
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
+    with training_on(trainer.device):
+        for _ in range(5):
+            trainer.launch()
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            result = trainer.launch()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
     assert result.isfinite().all()
 
 

@@ -8,6 +8,7 @@ from torch_geometric.nn import GCN
 import engine
 from engine.analysis.spectrum import spectrum
 from engine.models.registry import MODELS
+from engine.runs.worker_device import note_worker_device
 from engine.tasks.nodes.config import NodeConfig
 from tests.meshes import blobs, faust_layout, zipped
 from tests.visiting import choose, press, show, visit, words
@@ -181,3 +182,11 @@ def test_the_flow_is_drawn_for_the_run_that_has_one():
     assert "Channel 5" in chart.proto.spec and "In layer 2" in words(app.caption)
     assert "3 layers has no velocity" in words(app.caption)
     assert "Flow" not in visit("depth", run=still).segmented_control(key="view.tab").options
+
+
+@pytest.mark.parametrize(("page", "address"), [("train", {}), ("meshes", {"section": "train"})])
+def test_a_form_says_which_device_it_trains_on(page, address):
+    assert "Looking for a GPU" in words(visit(page, **address).caption)
+    note_worker_device("NVIDIA H100")
+    assert "Trains on NVIDIA H100" in words(visit(page, **address).caption)
+    assert "Trains on the CPU" in words(visit(page, **address, device="cpu").caption)
