@@ -6,11 +6,12 @@ CPU_BUILD ?= $(shell test "$$(uname)" = Linux && ! nvidia-smi >/dev/null 2>&1 &&
 
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet
+PYTEST := OMP_NUM_THREADS=1 GOMP_SPINCOUNT=2000 $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 TORCH := $(shell grep '^torch==' requirements.txt)
 # The tests interpret and compile the GPU's kernels with it. A CUDA build of PyTorch brings its own.
 TRITON := triton==3.9.0
 
-.PHONY: run test check benchmark setup browser
+.PHONY: run test test-quick check benchmark setup browser
 
 run: $(VENV)/.installed
 	$(BIN)/orrery app $(ARGS)
@@ -18,7 +19,11 @@ run: $(VENV)/.installed
 # The tests start hundreds of Pythons, two at a time. So each gets one core, and finds the source compiled.
 test: $(VENV)/.installed-dev browser
 	$(BIN)/python -m compileall -q engine pages
-	OMP_NUM_THREADS=1 GOMP_SPINCOUNT=2000 $(BIN)/python -m pytest --numprocesses 2 --dist worksteal --durations 15 $(ARGS)
+	$(PYTEST) --durations 15 $(ARGS)
+
+# For use between commits. It starts no browser, and leaves out the files that are marked as slow.
+test-quick: $(VENV)/.installed-dev
+	$(PYTEST) -m "not slow" $(ARGS)
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -16,10 +16,30 @@ BENCHMARK_FILES = os.environ.get("ORRERY_DATA")
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import, and PyG imports Triton
 
+# They drive a browser, start many processes or compile. The tests on real benchmarks are slow too.
+SLOW = (
+    *("app", "benchmarks", "fuzzing", "interrupting", "triton", "test_guide.py", "cli/test_commands.py"),
+    *("experiments/test_sweeps.py", "experiments/test_directions.py", "experiments/test_remedies.py"),
+    *(
+        "experiments/test_papers.py",
+        "importing/test_tables.py",
+        "importing/test_formats.py",
+        "own_models/test_serving.py",
+    ),
+    *("own_models/test_sweeping.py", "runs/test_damage.py", "runs/test_queue.py", "sharing/test_crowd.py"),
+    *("sharing/test_hosting.py", "sharing/test_reports.py", "training/test_gpu_path.py"),
+)
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=40, phases=[Phase.explicit, Phase.generate]
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "benchmark_files" in item.fixturenames or any(item.path.is_relative_to(ROOT / "tests" / x) for x in SLOW):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

@@ -53,7 +53,7 @@ def migrated_weights(weights: Mapping[str, Any], name: str, model: "nn.Module") 
 
 def node_last_epoch(last: dict[str, Any], metric: str) -> dict[str, Any]:
     """As far as it can be read without the model. `migrated_last_epoch` does the rest."""
-    return {"format": 2, "metric": metric} | last
+    return {"format": 2, "metric": metric} | last if "moments" in last["trainer"] else last
 
 
 def migrated_last_epoch(last: dict[str, Any], name: str, model: "nn.Module") -> dict[str, Any]:

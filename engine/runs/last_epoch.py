@@ -11,7 +11,6 @@ import torch
 from engine.data.zips import fault_of
 from engine.errors import OrreryError
 from engine.home import LAST_EPOCH, folder, run_files, run_folder
-from engine.meshes.correspondence.config import MeshConfig
 from engine.migrations.meshes import mesh_last_epoch
 from engine.migrations.weights import node_last_epoch
 from engine.runs.run import Run
@@ -53,7 +52,7 @@ def _load(run: Run) -> LastEpoch | None:
     with suppress(OSError, RuntimeError, LookupError, pickle.UnpicklingError):
         if not fault_of(path):
             last = dict(torch.load(path, map_location="cpu", weights_only=True))
-            last = mesh_last_epoch(last) if run.kind == MeshConfig.kind else node_last_epoch(last, run.metric)
+            last = mesh_last_epoch(node_last_epoch(last, run.metric))
             return last if last.get("format") == FORMAT else None
     return None
 

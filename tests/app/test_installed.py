@@ -77,7 +77,7 @@ def test_the_example_notebook_runs_and_its_player_plays(site, tmp_path, monkeypa
         page.goto(shown.as_uri())
         assert engine.examine_run(sick.run_id).diagnosis.sentence in page.inner_text("body")
         for player in (page.frame_locator("iframe >> nth=0"), page.frame_locator("iframe >> nth=1")):
-            assert player.locator(".player .state").first.text_content().startswith("Layer 16 of 16")
+            player.locator(".player .state", has_text="Layer 16 of 16").first.wait_for()
         assert all(name in player.locator("body").inner_text() for name in ("ResidualGCN", "Mix(AD)"))
 
 

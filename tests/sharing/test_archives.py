@@ -92,7 +92,7 @@ def test_a_graph_goes_only_if_asked_and_may_follow_later(own_run, colleague):
 
 def test_a_captured_run_holds_its_graph_so_it_goes_only_if_asked():
     run_id = engine.examine(GCN(34, 8, 2, 2), engine.load_dataset("karate"), store=True).run_id
-    with pytest.raises(OrreryError, match="--with-graphs"):
+    with pytest.raises(OrreryError, match="with_graphs=True"):
         archive_of(run_id)
 
 
@@ -166,7 +166,7 @@ def test_a_store_that_fails_midway_keeps_none_of_the_archive(own_run, marked, co
 
 def test_weights_that_name_a_node_beyond_the_graph_are_refused(marked, home):
     arrays = dict(np.load(path := home / "runs" / marked.run_id / "checkpoint.npz"))
-    arrays["weight/wiring.members"][0] = 10**6
+    arrays["weight/wiring.train_index"][0] = 10**6
     np.savez(path, **arrays)
     with pytest.raises(OrreryError, match="nodes or classes that its graph lacks"):
         engine.replay(marked.run_id)

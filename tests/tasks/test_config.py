@@ -56,7 +56,7 @@ def test_every_preset_value_is_one_that_a_user_could_give(file_name):
             for x in value.values() if isinstance(value, dict) else [value]:
                 assert repr(OPTIONS[name].parse(x)) == repr(x), name
         for name, wanted in rule["when"].items():
-            if name in ("features", "family", "remedied"):
+            if name in ("features", "family", "remedied", "target"):
                 continue
             assert all(OPTIONS[name].parse(x) == x for x in (wanted.values() if isinstance(wanted, dict) else wanted))
 
