@@ -88,6 +88,9 @@ class OperatorTrace(TorchDispatchMode):
         if not hasattr(operator, "_schema") or not all(map(_is_ordinary, given)):
             self._refuse(f"it calls {operator} on a sparse or special tensor")
             return operator(*args, **kwargs)
+        if any(isinstance(each, UntypedStorage | torch.TypedStorage) for each in args):
+            self._refuse("it works on raw memory, as cuDNN's recurrent layers do")  # whose repr reads byte by byte
+            return operator(*args, **kwargs)
         call = (operator, self._described([args, list(kwargs.items())]))
         if self._earlier and self._earlier._calls[len(self._calls) : len(self._calls) + 1] != [call]:
             self._refuse(f"its call of {operator} changes from epoch to epoch")

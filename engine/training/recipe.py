@@ -75,7 +75,9 @@ class Recipe:
         groups = grouped() if grouped else [{"params": list(model.parameters())}]
         if isinstance(self.optimizer, str):
             flags: dict[str, Any] = {} if self.optimizer == "sgd" else {"fused": True, "capturable": capturable}
-            return OPTIMIZERS[self.optimizer](groups, lr=self.lr, weight_decay=self.weight_decay, **flags)
+            ours: Optimizer = OPTIMIZERS[self.optimizer](groups, lr=self.lr, weight_decay=self.weight_decay, **flags)
+            ours._warned_capturable_if_run_uncaptured = True  # as every run's first epochs are
+            return ours
         keywords = self._keywords_for(self.optimizer)
         with blaming("Your optimiser"):
             optimizer = self.optimizer(groups if keywords else list(model.parameters()), **keywords)

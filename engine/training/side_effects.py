@@ -51,11 +51,9 @@ class SideEffects:
         return states if self._device.type == "cpu" else states | {"on the CPU": torch.get_rng_state().tolist()}
 
     def _on_event(self, frame: FrameType, event: str, called: Any) -> None:
-        if event != "c_call" or self.found:
-            return
-        if not self._is_open:
-            if called is not sys.setprofile:
-                sys.setprofile(None)
+        if event == "c_call" and not self._is_open and called is not sys.setprofile:
+            sys.setprofile(None)  # a thread that was followed outlives the block
+        if event != "c_call" or self.found or not self._is_open:
             return
         owner, name = getattr(called, "__self__", None), called.__name__
         if type(owner) is torch.Generator:

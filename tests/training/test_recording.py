@@ -1,9 +1,13 @@
 """An epoch is recorded only where that changes no result."""
 
 import gc
+import sys
+import time
 import warnings
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -13,7 +17,9 @@ import engine
 from engine.tasks.nodes.trainer import node_trainer
 from engine.training.cuda_graph import Recorder
 from engine.training.metrics import METRICS
+from engine.training.recipe import Recipe
 from engine.training.repeatable import _DistinctRows, repeatable
+from engine.training.side_effects import SideEffects
 from tests.graphs import CLASSES, PRINTED, VARIANTS, network_on, random_data, variant_name
 from tests.training.own_models import Deep
 from tests.training.recording_checks import CHECKS, CUDA_CHECKS, Quirky, check_as_eager, quirky, trained
@@ -56,6 +62,31 @@ def test_a_callback_may_change_what_the_model_reads(kind):
 
     build = quirky(lambda model, x, _: x * model.options["scale"], options=lambda: {"scale": kind(1.0)})
     check_as_eager(build, "recorded for 2 epochs, until", "cpu", between=between)
+
+
+def test_raw_memory_is_refused_unread(monkeypatch):
+    def aliasing(model, x, _):
+        return x + x.new_empty(0).set_(model.head.bias.untyped_storage()).detach()
+
+    monkeypatch.setattr(torch.UntypedStorage, "__repr__", None)
+    check_as_eager(quirky(aliasing), "raw memory", "cpu")
+
+
+def test_a_followed_thread_is_let_go_also_after_a_find():
+    with ThreadPoolExecutor(1) as backward:
+        for _ in range(2):
+            with SideEffects(CPU) as effects:
+                backward.submit(lambda: (effects.follow(), time.time())).result()
+            assert effects.found
+        assert backward.submit(lambda: sys.getprofile()).result() is None
+
+
+def test_the_eager_epochs_draw_no_warning_from_the_optimiser(monkeypatch, recwarn):
+    optimizer = Recipe(1, 0.1).optimizer_for(nn.Linear(1, 1), capturable=True)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
+    monkeypatch.setattr(torch.accelerator, "current_stream", lambda: Mock(is_capturing=lambda: False))
+    optimizer.step()
+    assert not recwarn
 
 
 class Keeping(Deep):
