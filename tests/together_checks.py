@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from unittest.mock import patch
 
 import torch
 from torch.testing import assert_close
@@ -9,6 +10,7 @@ from torch.testing import assert_close
 from engine.data.spec import UNLABELLED
 from engine.tasks.nodes.config import NodeConfig
 from engine.tasks.nodes.training import Keeper, fit_in_turns, fit_without_test, fits_without_test
+from engine.training import groups
 from engine.training.loop import copied_weights, training_on
 from engine.training.metrics import METRICS
 from engine.training.metrics.static import STATIC_METRICS
@@ -34,7 +36,9 @@ def assert_same_fit(found, expected):
 def check_seeds_together_equal_seeds_alone(device, **settings):
     data, settings = random_data(), {"model": "mix-ad", "epochs": 30, "device": device} | settings
     configs = [small(**settings, seed=seed, patience=patience) for seed, patience in ((0, 0), (1, 2), (2, 9))]
-    fits = list(fits_without_test([(config, data) for config in configs]))
+    with patch.object(groups, "_alone", wraps=groups._alone) as in_turn:
+        fits = list(fits_without_test([(config, data) for config in configs]))
+    assert device == "cpu" or not in_turn.called, "they did not train together"
     for config, found in zip(configs, fits, strict=True):
         assert_same_fit(found, fit_without_test(config, data))
     assert curves(fits[0].history[:2]) != curves(fits[1].history[:2])

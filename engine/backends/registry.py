@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pkgutil import resolve_name
+from traceback import walk_tb
 
 import torch
 
@@ -63,6 +64,13 @@ def _tried(check: str, device: torch.device) -> str | None:
     except Exception as error:  # from the import, the compiler, the driver or the comparison
         return describe(error)
     return None
+
+
+def is_compiler_fault(error: Exception) -> bool:
+    """Whether a GPU's kernel could not be built or started. Each model has forms of them that no check has tried."""
+    places = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    is_tritons = any(place.partition(".")[0] == "triton" for place in places)
+    return is_tritons or type(error).__module__.startswith(("torch._dynamo", "torch._inductor"))
 
 
 @cache

@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from engine.migrations.settings import as_first_tuned
 from engine.models.lookup import UserCodeError
 from engine.options import Settings
 from engine.tasks.nodes.config import NodeConfig, with_preset_facts
-from engine.tasks.nodes.training import fit_without_test, fits_without_test
+from engine.tasks.nodes.training import first_group_without_test, fit_without_test
 from engine.training.devices import choose_device
 from engine.training.loop import Fit
 from engine.training.metrics import METRICS
@@ -32,6 +33,7 @@ from engine.writing import write_whole
 
 RANDOM_TRIALS = 6
 _DONE = (TrialState.COMPLETE, TrialState.PRUNED)
+_Ends = dict[NodeConfig, Fit[Any] | Exception]
 
 OnTrial = Callable[[int, float], None]
 """Told how many trials are done, and the best validation score so far."""
@@ -70,14 +72,23 @@ def tune(fixed: Settings, trials: int, seeds: int, on_trial: OnTrial, widest: in
     untuned = ruled(config.defaults(config), with_preset_facts(fixed), UNTUNED)
     start = {name: x for name, x in starting_point(untuned).items() if _option(name) in config.keys() - fixed.keys()}
 
-    def objective(trial: optuna.Trial) -> float:
+    ready: _Ends = {}
+
+    def runs_of(trial: optuna.Trial) -> list[NodeConfig]:
         point = {name: _suggest(trial, name, start[name], widest) for name in start}
-        tried, scores = _config(untuned, config, _found(untuned, point)), []
-        accuracies = []
-        results = _fits([NodeConfig({**tried, "seed": seed}) for seed in range(seeds)])
+        tried = _config(untuned, config, _found(untuned, point))
+        return [NodeConfig({**tried, "seed": seed}) for seed in range(seeds)]
+
+    def foreseen() -> Iterator[NodeConfig]:
+        """The later random trials, which depend on no result."""
+        for number in range(done + 1, min(trials, RANDOM_TRIALS)):
+            yield from runs_of(optuna.create_study(sampler=_sampler(number)).ask())
+
+    def objective(trial: optuna.Trial) -> float:
+        runs, scores, accuracies = runs_of(trial), [], []
         for seed in range(seeds):
             try:
-                result = next(results)
+                result = _fit(runs[seed], chain(runs[seed + 1 :], foreseen()), ready)
             except UserCodeError:  # such as a width that its heads don't divide. Its own settings must work, though
                 if not study.get_trials(states=(TrialState.COMPLETE,)):
                     raise
@@ -101,7 +112,7 @@ def tune(fixed: Settings, trials: int, seeds: int, on_trial: OnTrial, widest: in
     if not study.get_trials(states=_DONE):
         study.enqueue_trial(start)
     while (done := len(study.get_trials(states=_DONE))) < trials:
-        study.sampler = optuna.samplers.TPESampler(seed=done, n_startup_trials=RANDOM_TRIALS, multivariate=True)
+        study.sampler = _sampler(done)
         try:
             study.optimize(objective, n_trials=1)
         except (UnboundLocalError, AssertionError) as error:  # Optuna's own, which hide why a trial was not recorded
@@ -127,12 +138,23 @@ def tune(fixed: Settings, trials: int, seeds: int, on_trial: OnTrial, widest: in
     return Winner(_config(untuned, config, found), scores, {"when": scope(config), "set": found}, listed)
 
 
-def _fits(configs: Sequence[NodeConfig]) -> Iterator[Fit[Any]]:
-    """In order, so that a trial is pruned at the same seed whether or not its later seeds have trained already."""
-    if runs_at_once(choose_device(configs[0]["device"]).type == "cuda") > 1:
-        yield from fits_without_test([(config, load(config)) for config in configs])
-    else:
-        yield from (fit_without_test(config, load(config)) for config in configs)
+def _sampler(done: int) -> optuna.samplers.BaseSampler:
+    return optuna.samplers.TPESampler(seed=done, n_startup_trials=RANDOM_TRIALS, multivariate=True)
+
+
+def _fit(config: NodeConfig, later: Iterable[NodeConfig], ready: _Ends) -> Fit[Any]:
+    """Later runs may train with it, and then wait in `ready`. So the search is the same with or without company."""
+    if runs_at_once(choose_device(config["device"]).type == "cuda") == 1:
+        return fit_without_test(config, load(config))
+    if config not in ready:
+        ready.clear()
+        runs = [config, *later]
+        ready.update(zip(runs, first_group_without_test([(each, load(each)) for each in runs]), strict=False))
+        if any(isinstance(end, Fit) and end.interrupted for end in ready.values()):
+            raise KeyboardInterrupt
+    if isinstance(end := ready[config], Exception):
+        raise end
+    return end
 
 
 def save_rule(path: Path, rule: Mapping[str, Any]) -> None:

@@ -27,14 +27,22 @@ class Member(NamedTuple, Generic[T]):
 def in_groups(members: Sequence[Member[T]]) -> Iterator[T | Exception]:
     """Each one's result or error, in order. A group trains only once its first result is asked for."""
     while members:
-        size = _fitting(members)
+        size = fitting(members)
         group, members = members[:size], members[size:]
-        ends = _together(group) if size > 1 else {}
-        for number, member in enumerate(group):  # one that failed may have lacked room, so it tries again alone
-            yield ends[number] if number in ends else _alone(member)
+        if size == 1:
+            yield _alone(group[0])
+            continue
+        ends = _together(group)
+        for member, end in zip(group, ends, strict=True):
+            if isinstance(end, Exception):  # it may have lacked room, so it tries again alone
+                end = _alone(member)
+                if not isinstance(end, Exception) and all(isinstance(each, Exception) for each in ends):
+                    _warn(str(ends[0]))
+            yield end
 
 
-def _fitting(members: Sequence[Member[T]]) -> int:
+def fitting(members: Sequence[Member[T]]) -> int:
+    """How many are in the first group."""
     device = members[0].device
     if (most := min(runs_at_once(device.type == "cuda"), len(members))) == 1:
         return 1
@@ -46,14 +54,13 @@ def _fitting(members: Sequence[Member[T]]) -> int:
     return most
 
 
-def _together(group: Sequence[Member[T]]) -> dict[int, T]:
-    """The results of those that did not fail, by their places."""
+def _together(group: Sequence[Member[T]]) -> list[T | Exception]:
     try:
         with training_on(device := group[0].device):
-            return together([member.start() for member in group], device)
+            ends = together([member.start() for member in group], device)
+        return [ends[number] for number in range(len(group))]
     except Exception as error:  # no run's own
-        _warn(describe(error))
-        return {}
+        return [Exception(describe(error))] * len(group)
     finally:
         free_gpu_memory()  # what one stream has cached is of no use to another
 

@@ -90,6 +90,11 @@ class Trainer(Generic[Model]):
         """Whether an epoch now runs no Python of the model's, and changes only `tensors` and the random state."""
         return bool(self.recorder and self.recorder.is_recorded)
 
+    @property
+    def has_trained(self) -> bool:
+        """Whether it has come to the end of an epoch."""
+        return bool(self._outcomes)
+
     def epoch(self) -> tuple[Scores, Scores]:
         """Train on every batch, and validate. It gives the scores of each, by name."""
         return self.end_epoch(self.launch().tolist())

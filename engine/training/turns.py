@@ -5,13 +5,13 @@ They share nothing that training writes to. So each one's result is, to the last
 
 import os
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Generic, TypeVar
 
 import torch
 
-from engine.errors import OrreryError, quoted
+from engine.errors import OrreryError, describe, quoted
 from engine.training.devices import CPU
 from engine.training.generators import generator_states, set_generator_states
 
@@ -47,21 +47,22 @@ def alone(turns: Turns[T]) -> T:
         return result
 
 
-def together(runs: Sequence[Turns[T]], device: torch.device) -> dict[int, T]:
-    """The results by the runs' places. One that fails has none, and harms no other. Ctrl-C ends them all."""
-    live, results = {number: _Member(turns, device) for number, turns in enumerate(runs)}, {}
+def together(runs: Sequence[Turns[T]], device: torch.device) -> dict[int, T | Exception]:
+    """Each one's result or error, by its place. One that fails harms no other. Ctrl-C ends them all."""
+    live, results = {number: _Member(turns, device) for number, turns in enumerate(runs)}, dict[int, T | Exception]()
     try:
         while live:
             for number, member in list(live.items()):
                 SHARING.set(len(live))
-                with suppress(Exception):
-                    try:
-                        member.take_turn()
-                        continue
-                    except StopIteration as end:
-                        if getattr(end.value, "interrupted", False):
-                            raise KeyboardInterrupt from None
-                        results[number] = end.value
+                try:
+                    member.take_turn()
+                    continue
+                except StopIteration as end:
+                    if getattr(end.value, "interrupted", False):
+                        raise KeyboardInterrupt from None
+                    results[number] = end.value
+                except Exception as error:
+                    results[number] = Exception(describe(error))  # whose frames would keep the run's memory
                 live.pop(number).close()
     finally:
         SHARING.set(1)

@@ -36,7 +36,13 @@ def group_sizes(monkeypatch):
     """Runs train together on the CPU too. It lists how many of each group came to their end there."""
     monkeypatch.setenv(AT_ONCE, "8")
     sizes, together = [], groups.together
-    monkeypatch.setattr(groups, "together", lambda *given: sizes.append(len(ends := together(*given))) or ends)
+
+    def counted(*given):
+        ends = together(*given)
+        sizes.append(sum(not isinstance(end, Exception) for end in ends.values()))
+        return ends
+
+    monkeypatch.setattr(groups, "together", counted)
     return sizes
 
 
@@ -98,12 +104,13 @@ def test_each_member_ends_in_its_own_way(group_sizes):
         np.testing.assert_equal(found.files, expected.files)
 
 
-def test_runs_that_cannot_train_together_train_in_turn(group_sizes, monkeypatch, caplog):
-    monkeypatch.setattr("engine.training.turns._Member", None)
+@pytest.mark.parametrize("broken", ["_Member", "_Member.take_turn"])
+def test_runs_that_cannot_train_together_train_in_turn(broken, group_sizes, monkeypatch, caplog):
+    monkeypatch.setattr(f"engine.training.turns.{broken}", None)
     groups._warn.cache_clear()
     for _ in range(2):
         checks.check_seeds_together_equal_seeds_alone("cpu", model="mlp", epochs=2)
-    assert not group_sizes and caplog.text.count("cannot train together") == 1
+    assert not any(group_sizes) and caplog.text.count("cannot train together") == 1
 
 
 def test_a_group_is_no_larger_than_the_memory_allows(group_sizes, monkeypatch):
@@ -141,7 +148,7 @@ def test_tuning_prunes_the_same_trials_together(group_sizes, monkeypatch):
     (tuning.folder() / "tuning.log").unlink()
     monkeypatch.delenv(AT_ONCE)
     assert tuning.tune(fixed, 5, 3, lambda *_: None, 64) == together
-    assert group_sizes == [3] * 5 and "pruned" in [each.status for each in together.trials]
+    assert group_sizes[0] == 8 and len(group_sizes) == 2 and "pruned" in [each.status for each in together.trials]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Which backend a GPU gets, and the check that decides it."""
 
 import sys
-from functools import cache
+from functools import cache, partial
 from unittest.mock import Mock
 
 import pytest
@@ -14,6 +14,7 @@ from engine.backends import compiled, registry
 from engine.backends.comparing import OPERATORS, compare
 from engine.backends.triton import self_check
 from engine.backends.triton.backend import TritonBackend
+from engine.backends.triton.upwind import kernels
 from engine.backends.triton.upwind.launches import Parts
 from engine.dynamics.backend import Backend
 from engine.errors import OrreryError
@@ -77,6 +78,26 @@ def test_a_card_that_fails_falls_back_with_one_warning(compiles, instead, monkey
     assert "it differs" in told and check.call_count == 2
     with pytest.raises(OrreryError, match=r"'triton' cannot run on cuda:0.*it differs"):
         chosen(FIRST, "triton")
+
+
+def test_an_old_card_is_not_tried(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 5))
+    assert "capability of 8.0" in registry.triton_fault(FIRST)
+
+
+def test_a_kernel_that_fails_after_the_check_costs_a_run_only_time(monkeypatch):
+    def make_backend(choice, *_):
+        return Backend() if choice == "reference" else TritonBackend()
+
+    train = partial(engine.train, "karate", "mix-ad", layers=1, hidden=4, epochs=3, device=DEVICE.type)
+    monkeypatch.setattr(self_check, "check_kernels", Mock())
+    monkeypatch.setattr("engine.nn.prepared.make_backend", make_backend)
+    monkeypatch.setattr(kernels, "step_gradients", kernels.project)  # which Triton refuses to start like that
+    found, expected = train(backend="fused"), train(backend="reference")
+    assert (found.val_score, found.best_epoch, found.status) == (expected.val_score, expected.best_epoch, "finished")
+    assert sum("plain PyTorch" in warning for warning in found.warnings) == 1
+    with pytest.raises(Exception, match="argument"):
+        train(backend="triton")
 
 
 def test_without_triton_the_reference_runs(monkeypatch, caplog):

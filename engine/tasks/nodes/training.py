@@ -9,14 +9,15 @@ from torch import nn
 from torch_geometric import seed_everything
 from torch_geometric.data import Data
 
+from engine.backends.registry import is_compiler_fault
 from engine.migrations.weights import migrated_last_epoch
 from engine.models.building import build_model, model_input
 from engine.models.lookup import blame
 from engine.options import Settings
 from engine.tasks.nodes.rewired import rewired
 from engine.tasks.nodes.trainer import node_trainer
-from engine.training.devices import choose_device
-from engine.training.groups import Member, in_groups
+from engine.training.devices import choose_device, first_sentence
+from engine.training.groups import Member, fitting, in_groups
 from engine.training.loop import Fit, OnEpoch, Snapshots, epochs_in_turns, training_on
 from engine.training.memory import estimate, plan_memory
 from engine.training.resuming import Resumption
@@ -49,11 +50,7 @@ def fit_in_turns(
     keeper: Keeper | None = None,
     resumption: Resumption | None = None,
 ) -> Turns[Fit[nn.Module]]:
-    built = untrained_model(config, data := rewired(config, data), choose_device(config["device"]))
-    if resumption and resumption.start:
-        resumption = resumption._replace(start=migrated_last_epoch(resumption.start, config["model"], built.model))
-    snapshots = keeper and Snapshots(keeper.is_due, partial(keeper.keep, built))
-    result = yield from epochs_in_turns(node_trainer(config, *built, data), on_epoch, snapshots, resumption)
+    built, result = yield from _trained(config, data := rewired(config, data), on_epoch, keeper, resumption)
     if result.best:
         with torch.no_grad(), blame(config):
             outputs = built.model.eval()(built.graph).cpu()
@@ -71,12 +68,21 @@ def fit_without_test(config: Settings, data: Data) -> Fit[nn.Module]:
 
 def fits_without_test(runs: Sequence[tuple[Settings, Data]]) -> Iterator[Fit[nn.Module]]:
     """The same for runs on one device, which train together where they can. An error comes in its run's place."""
-    device = choose_device(runs[0][0]["device"])
-    members = [Member(partial(_turns_without_test, *run), planned_bytes(*run), device) for run in runs]
-    for end in in_groups(members):
+    for end in in_groups(_members(runs)):
         if isinstance(end, Exception):
             raise end
         yield end
+
+
+def first_group_without_test(runs: Sequence[tuple[Settings, Data]]) -> list[Fit[nn.Module] | Exception]:
+    """Train the first run, and as many of the next as can go with it."""
+    members = _members(runs)
+    return list(in_groups(members[: fitting(members)]))
+
+
+def _members(runs: Sequence[tuple[Settings, Data]]) -> list[Member[Fit[nn.Module]]]:
+    device = choose_device(runs[0][0]["device"])
+    return [Member(partial(_turns_without_test, *run), planned_bytes(*run), device) for run in runs]
 
 
 def planned_bytes(config: Settings, data: Data) -> float:
@@ -96,5 +102,25 @@ def untrained_model(config: Settings, data: Data, device: torch.device, refuse_l
 
 
 def _turns_without_test(config: Settings, data: Data) -> Turns[Fit[nn.Module]]:
-    built = untrained_model(config, data := rewired(config, data), choose_device(config["device"]))
-    return (yield from epochs_in_turns(node_trainer(config, *built, data), None, None, None))
+    return (yield from _trained(config, rewired(config, data), None, None, None))[1]
+
+
+def _trained(
+    config: Settings, data: Data, on_epoch: OnEpoch | None, keeper: Keeper | None, resumption: Resumption | None
+) -> Turns[tuple[Built, Fit[nn.Module]]]:
+    """If its first epoch meets a kernel that the card cannot run, it starts again on the reference."""
+    built, own = untrained_model(config, data, choose_device(config["device"])), resumption
+    if resumption and resumption.start:
+        own = resumption._replace(start=migrated_last_epoch(resumption.start, config["model"], built.model))
+    snapshots = keeper and Snapshots(keeper.is_due, partial(keeper.keep, built))
+    trainer = node_trainer(config, *built, data)
+    try:
+        return built, (yield from epochs_in_turns(trainer, on_epoch, snapshots, own))
+    except Exception as error:
+        if trainer.has_trained or config.get("backend") not in ("auto", "fused") or not is_compiler_fault(error):
+            raise
+        warning = f"A kernel failed here, so this run used plain PyTorch, which is slower. {first_sentence(error)}"
+    del built, snapshots, trainer  # for their memory
+    built, result = yield from _trained({**config, "backend": "reference"}, data, on_epoch, keeper, resumption)
+    result.warnings.insert(0, warning)
+    return built, result
