@@ -57,6 +57,8 @@ class GNN(nn.Module):
     """Whether its layers only move features between nodes, so that their mass is worth measuring."""
     uses_graph_statistics = False
     """Whether a node's output depends on nodes that no path joins to it, as under a batch norm."""
+    is_self_contained = True
+    """Whether it reads nothing but its arguments and its own attributes, so that epochs can be launched ahead."""
     is_second_order = False
     """Whether a layer reads the states of one layer earlier."""
     checkpoint_every: int | None = None

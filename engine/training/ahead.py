@@ -38,8 +38,8 @@ class Stretch:
 
     def room(self) -> int:
         """How many epochs the next may have."""
-        # A callback may change what a user's model reads, and the very next epoch must see that.
-        if not self._trainer.is_replaying or self._trainer.objective.has_own_model:
+        # A callback may change what a model reads, and the very next epoch must see that.
+        if not (self._trainer.is_replaying and getattr(self._trainer.model, "is_self_contained", False)):
             return 1
         if not self._tensors:
             kinds = defaultdict(list)

@@ -34,7 +34,6 @@ class Objective(ABC, Generic[Model]):
     metric = "accuracy"  # which chooses the epoch
     steps_per_epoch = 1
     refusal: str | None = "it trains in batches"  # why no CUDA graph can hold an epoch
-    has_own_model = False  # a user's, whose code may read anything
 
     @abstractmethod
     def batches(self) -> Iterable[Any]:

@@ -13,7 +13,6 @@ from engine.data.graphs import own_graph
 from engine.data.targets import TargetKind, target_kind
 from engine.errors import OrreryError
 from engine.models.building import model_input
-from engine.models.lookup import needs_code
 from engine.models.own.calling import forward_parameters
 from engine.models.pyg_caches import clear_caches
 from engine.models.transductive import why_transductive
@@ -91,7 +90,7 @@ class _Preparation:
         return (graph.to(graph.x.device),), {}
 
     def after(self, _: nn.Module, __: Any, output: Any) -> Any:
-        if output is None and (error := sys.exception()) and self._is_abroad and needs_code(self._config):
+        if output is None and (error := sys.exception()) and self._is_abroad and not isinstance(error, OrreryError):
             error.add_note(f"The model may be tied to its own graph, {self._config['dataset']}.")
         return None if self._rows is None or output is None else output[: self._rows]
 

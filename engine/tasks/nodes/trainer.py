@@ -14,7 +14,7 @@ from torch_geometric.data import Data
 from engine.data.targets import target_kind
 from engine.errors import OrreryError, hint
 from engine.models.labels import wiring_of
-from engine.models.lookup import blame, needs_code
+from engine.models.lookup import blame
 from engine.models.pyg_caches import clear_caches
 from engine.models.transductive import why_whole_graph
 from engine.options import Settings
@@ -33,7 +33,6 @@ def node_trainer(settings: Settings, model: nn.Module, graph: Data, data: Data) 
     """`graph` is what the model sees of `data`."""
     recipe, consistency = Recipe.of(settings), settings.get("consistency", 0.0)
     objective = NodeObjective(model, graph, data, recipe, settings["metric"], consistency, partial(blame, settings))
-    objective.has_own_model = needs_code(settings)
     return Trainer(objective, recipe)
 
 
