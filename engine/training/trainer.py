@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 
-from engine.training.cuda_graph import Recorder
 from engine.training.recipe import Recipe
+from engine.training.recording.cuda_graph import Recorder
 from engine.training.schedule import Schedule
 
 Model = TypeVar("Model", bound=nn.Module)

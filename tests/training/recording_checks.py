@@ -12,8 +12,8 @@ from torch.utils.checkpoint import checkpoint
 from torch_geometric import seed_everything
 from torch_geometric.utils import dropout_edge, scatter
 
-from engine.training.capture import Capture
-from engine.training.cuda_graph import Recorder
+from engine.training.recording.capture import Capture
+from engine.training.recording.cuda_graph import Recorder
 from engine.training.repeatable import repeatable
 from tests.graphs import CLASSES, random_data
 from tests.training.own_models import LAYERS, Deep, plain_epoch

@@ -44,7 +44,7 @@ def generator():
 
 
 class Replayed:
-    """As `engine.training.capture.Capture`."""
+    """As `engine.training.recording.capture.Capture`."""
 
     generator_state, set_generator_state = staticmethod(torch.get_rng_state), staticmethod(torch.set_rng_state)
     noting_waits = waiting = staticmethod(nullcontext)

@@ -15,11 +15,11 @@ from torch import nn
 
 import engine
 from engine.tasks.nodes.trainer import node_trainer
-from engine.training.cuda_graph import Recorder
 from engine.training.metrics import METRICS
 from engine.training.recipe import Recipe
+from engine.training.recording.cuda_graph import Recorder
+from engine.training.recording.side_effects import SideEffects
 from engine.training.repeatable import _DistinctRows, repeatable
-from engine.training.side_effects import SideEffects
 from tests.graphs import CLASSES, PRINTED, VARIANTS, network_on, random_data, variant_name
 from tests.training.own_models import Deep
 from tests.training.recording_checks import CHECKS, CUDA_CHECKS, Quirky, check_as_eager, quirky, trained

@@ -19,8 +19,8 @@ from engine.models.lookup import blaming
 from engine.models.own.offered import offer_object
 from engine.runs.detached import train_detached, train_together
 from engine.training import ahead, groups, loop
-from engine.training.cuda_graph import Recorder
 from engine.training.metrics.static import STATIC_METRICS
+from engine.training.recording.cuda_graph import Recorder
 from engine.training.trainer import Trainer
 from engine.training.turns import AT_ONCE, runs_at_once
 from tests import together_checks as checks

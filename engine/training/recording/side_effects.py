@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from engine.training.python_state import LIBRARIES, package_of
+from engine.training.recording.python_state import LIBRARIES, package_of
 
 _OUTSIDE_WORLD = {"time", "datetime", "_datetime", "posix", "nt", "io", "_io", "socket", "_socket", "sqlite3", "random"}
 _OUTPUT = {"print", "input", "breakpoint"}

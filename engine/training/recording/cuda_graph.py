@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, UntypedStorage, nn
 
 from engine.errors import describe
-from engine.training.capture import Capture
-from engine.training.operator_trace import Note, OperatorTrace, Unrecordable
-from engine.training.python_state import PythonState
+from engine.training.recording.capture import Capture
+from engine.training.recording.operator_trace import Note, OperatorTrace, Unrecordable
+from engine.training.recording.python_state import PythonState
+from engine.training.recording.side_effects import SideEffects
 from engine.training.repeatable import UNREPEATABLE, caught, unrepeatable_warnings
-from engine.training.side_effects import SideEffects
 
 EAGER_CALLS = 3
 
