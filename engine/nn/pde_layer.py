@@ -92,7 +92,7 @@ def begin_stack(layers: Sequence[PDELayer], graph: PreparedGraph) -> None:
     """
     step, identity = layers[0].stepper(graph)
     if isinstance(step.own_step, StackedStep) and not any(map(_is_hooked, layers)):
-        mixings = [mixing for layer in layers if (mixing := layer.mixing) is not None]
+        mixings: list[Tensor] = [mixing for layer in layers if (mixing := layer.mixing) is not None]
         if mixings:
             kernels = step.own_step.announce(identity.add(torch.stack(mixings), alpha=MIXING_SCALE))
             graph.shared.update(zip(mixings, kernels, strict=True))

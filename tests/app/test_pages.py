@@ -186,7 +186,7 @@ def test_the_flow_is_drawn_for_the_run_that_has_one():
 
 @pytest.mark.parametrize(("page", "address"), [("train", {}), ("meshes", {"section": "train"})])
 def test_a_form_says_which_device_it_trains_on(page, address):
-    assert "Looking for a GPU" in words(visit(page, **address).caption)
+    assert "Trains on a GPU if one works" in words(visit(page, **address).caption)
     note_worker_device("NVIDIA H100")
     assert "Trains on NVIDIA H100" in words(visit(page, **address).caption)
     assert "Trains on the CPU" in words(visit(page, **address, device="cpu").caption)

@@ -168,7 +168,7 @@ def test_weights_that_name_a_node_beyond_the_graph_are_refused(marked, home):
     arrays = dict(np.load(path := home / "runs" / marked.run_id / "checkpoint.npz"))
     arrays["weight/wiring.train_index"][0] = 10**6
     np.savez(path, **arrays)
-    with pytest.raises(OrreryError, match="nodes or classes that its graph lacks"):
+    with pytest.raises(OrreryError, match="nodes or classes that the model's graph lacks"):
         engine.replay(marked.run_id)
 
 

@@ -1,5 +1,6 @@
 """Notice what an epoch does on the host besides launching operators, all of which a replay would leave out."""
 
+import gc
 import pickle
 import random
 import sys
@@ -27,12 +28,16 @@ class SideEffects:
 
     def __enter__(self) -> Self:
         self._generators, self._profiler, self._is_open = self._host_generators(), sys.getprofile(), True
+        self._collects = gc.isenabled()
+        gc.disable()  # the collector's callbacks and finalisers are none of the epoch's doing
         if self._profiler is None or callable(self._profiler):  # cProfile's could not be put back
             sys.setprofile(self._on_event)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._is_open = False
+        if self._collects:
+            gc.enable()
         if self._profiler is None or callable(self._profiler):
             sys.setprofile(self._profiler)
         else:

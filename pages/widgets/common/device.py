@@ -7,18 +7,15 @@ from engine.api.training.queue import planned_device
 from engine.figures.captions import device_caption
 from pages.widgets.common.messages import escape_markdown
 
-POLL_SECONDS = 2
-
 
 def training_note(choice: str) -> None:
-    """Under a Train button. A new server's worker takes some seconds to find its device."""
+    """Under a Train button. A new server's worker takes some seconds to find its device.
+
+    This does not poll for it: a rerun that comes between typing and a press can lose what was typed.
+    """
     if read_only():
         st.caption("This Orrery is read-only.")
-        return
-
-    @st.fragment(run_every=None if planned_device(choice) else POLL_SECONDS)
-    def note() -> None:
-        name = planned_device(choice)
-        st.caption(escape_markdown(f"Trains on {device_caption(name)}.") if name else "Looking for a GPU…")
-
-    note()
+    elif name := planned_device(choice):
+        st.caption(escape_markdown(f"Trains on {device_caption(name)}."))
+    else:
+        st.caption("Trains on a GPU if one works, and else on the CPU.")
