@@ -57,8 +57,8 @@ def predict(run_id: str, dataset: str | Data, *, model: Code = None, **options: 
 
     Args:
         run_id: A run on nodes that Orrery trained.
-        dataset: A name, or a PyG `Data` whose `x`, [nodes, features], is taken by place and as it is. The features of
-            imported graphs are matched by their columns' names.
+        dataset: A name, or a PyG `Data` whose `x`, [nodes, features], is taken by place and as it is. Its `y` is not
+            read. The features of imported graphs are matched by their columns' names.
         model: As in `load_model`.
         **options: The dataset's own, such as `homophily`.
 
